@@ -1,0 +1,1 @@
+"""Courier. These modules are internal: the contract is the command, its tools and its settings."""

@@ -1,0 +1,50 @@
+"""Every error that Courier raises on purpose. Each text names the cause and the next step.
+
+CourierError
+├── BadRequest          the caller asked for something that cannot be done
+├── BadSettings         a settings file or variable is wrong or missing
+├── LedgerUnavailable   the ledger is locked, full, damaged or too new
+├── LeaseLost           another process holds the account now
+└── TransportError      all that a transport may raise
+    ├── TryLater
+    └── Refused
+"""
+
+
+class CourierError(Exception):
+    pass
+
+
+class BadRequest(CourierError):
+    pass
+
+
+class BadSettings(CourierError):
+    pass
+
+
+class LedgerUnavailable(CourierError):
+    pass
+
+
+class LeaseLost(CourierError):
+    pass
+
+
+class TransportError(CourierError):
+    pass
+
+
+class TryLater(TransportError):
+    """The same attempt may work later: after `after` seconds, or at the address `moved_to`."""
+
+    def __init__(
+        self, reason: str, *, after: float | None = None, moved_to: str | None = None
+    ) -> None:
+        super().__init__(reason)
+        self.after = after
+        self.moved_to = moved_to
+
+
+class Refused(TransportError):
+    """The same attempt will never work."""

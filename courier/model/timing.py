@@ -1,0 +1,38 @@
+"""Every duration that Courier waits, in seconds. Tests pass in shorter ones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Timing:
+    # The ledger.
+    look: float = 5  # a ring may be lost, so everyone looks this often
+    ledger_patience: float = 3  # how long a caller waits for a locked ledger
+    renew: float = 5
+    lease: float = 20  # without a renewal for this long, a process counts as away
+    probe: float = 1  # how often a standby checks on the holder
+
+    # The poller.
+    poll: float = 10
+    poll_deadline: float = 15
+    watchdog: float = 30
+    kill_grace: float = 2  # between SIGTERM and SIGKILL
+
+    # Sending, and every other retry.
+    outcome: float = 3  # how long a tool waits before it answers `queued`
+    send_deadline: float = 20  # for one request; a file gets more, by its size
+    first_retry: float = 1
+    max_retry: float = 10
+    eager_retries: float = 600  # after this, retries are `slow_retry` apart
+    slow_retry: float = 60
+    give_up: float = 24 * 3600
+
+    exit: float = 1.5  # the hard deadline for ending the process
+
+    def backoff(self) -> Iterator[float]:
+        """Pauses that double from `first_retry` and stay at `max_retry`."""
+        pause = self.first_retry
+        while True:
+            yield pause
+            pause = min(pause * 2, self.max_retry)

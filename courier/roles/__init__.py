@@ -1,0 +1,1 @@
+"""Wiring and lifetime of each kind of process."""

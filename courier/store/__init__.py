@@ -1,0 +1,1 @@
+"""The ledger: all SQL, migrations, leases and the doorbell."""

@@ -1,0 +1,1 @@
+"""One outside world each. Transports know neither the store nor each other."""
