@@ -1,0 +1,29 @@
+import pytest
+from hypothesis import settings
+
+from tests.support.bench import Bench
+
+settings.register_profile("courier", derandomize=True, deadline=None, database=None)
+settings.load_profile("courier")
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def bench():
+    with Bench() as bench:
+        yield bench
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """A failed test shows what its processes logged."""
+    report = yield
+    if report.failed:
+        for value in getattr(item, "funcargs", {}).values():
+            if isinstance(value, Bench):
+                report.sections.append(("Courier's processes", value.logs()))
+    return report

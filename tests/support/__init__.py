@@ -1,0 +1,1 @@
+"""Parts that the tests, the demo and the benchmarks share."""

@@ -1,0 +1,53 @@
+"""What `ps` knows about the processes that a test started."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    parent: int
+    command: str
+
+
+def living() -> list[Process]:
+    """Zombies are left out: they have ended, and only wait for their parent to notice."""
+    table = subprocess.check_output(
+        ["ps", "-Aww", "-o", "stat=,pid=,ppid=,args="], text=True, errors="replace"
+    )
+    rows = (line.split(maxsplit=3) for line in table.splitlines())
+    return [
+        Process(int(pid), int(parent), "".join(command))
+        for state, pid, parent, *command in rows
+        if not state.startswith("Z")
+    ]
+
+
+def is_alive(pid: int) -> bool:
+    return any(process.pid == pid for process in living())
+
+
+def descendants(ancestor: int) -> list[Process]:
+    everyone = living()
+    found = [process for process in everyone if process.parent == ancestor]
+    for known in found:  # grows while it is walked
+        found.extend(process for process in everyone if process.parent == known.pid)
+    return found
+
+
+def kill_with_descendants(process: subprocess.Popen) -> None:
+    """SIGKILL for a child that was started in a session of its own, and for all it started."""
+    if process.poll() is None:
+        family = descendants(process.pid)
+        process.kill()
+        for member in family:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(member.pid, signal.SIGKILL)
+    # The group still holds children that outlived their parent.
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
