@@ -144,6 +144,20 @@ class Agent:
         """The words of the error that this call must give."""
         return self.begin(tool, **arguments).error()
 
+    def read(self, **arguments: Any) -> list[str]:
+        """The texts that one `read-messages` hands over."""
+        return [message["text"] for message in self.call("read-messages", **arguments)["messages"]]
+
+    def status_with(self, *words: str) -> Json:
+        """Waits for a `status` that holds one of `words` anywhere, in any case."""
+
+        def look() -> Json | None:
+            status = self.call("status")
+            text = json.dumps(status, ensure_ascii=False).lower()
+            return status if any(word.lower() in text for word in words) else None
+
+        return eventually(look, f"{words} in the status")
+
     # Channel events.
 
     def contents(self) -> list[str]:

@@ -143,6 +143,15 @@ class Bench:
 
         return eventually(matches, f"{words!r} in the chat", seconds)[0]
 
+    def acknowledged(self) -> None:
+        """Waits until Telegram has been told to forget every update."""
+        eventually(lambda: not self.api.queue, "the acknowledgement of every update")
+
+    def let_polls_pass(self, count: int = 2) -> None:
+        """Gives something that must not happen its chance, at the pace of Courier itself."""
+        wanted = len(self.api.calls_of("getUpdates")) + count
+        eventually(lambda: len(self.api.calls_of("getUpdates")) >= wanted, f"{count} more polls")
+
     def logs(self) -> str:
         return "\n".join(
             f"--- stderr of {agent.pid} in {agent.folder.name} ---\n{agent.stderr}"
