@@ -123,9 +123,10 @@ def _prose(lines: list[str]) -> Iterator[Styled]:
         is_diff = any(line.lstrip().startswith("+") for line in paragraph)
         for line in paragraph:
             item = _ITEM.match(line)
+            # Bullets that are indented under no item belong to YAML or to a C comment.
             if line[:1].strip():
                 in_list = item is not None
-            elif item and item["bullet"] != "*" and _indent(line) < 4:
+            elif item and not item["bullet"] and _indent(line) < 4:
                 in_list = True
             heading = _HEADING.match(line)
             if heading and not (is_yaml and heading["mark"] == "#"):
