@@ -8,6 +8,7 @@ CourierError
 └── TransportError      all that a transport may raise
     ├── TryLater
     └── Refused
+        └── Rejected
 """
 
 
@@ -48,3 +49,7 @@ class TryLater(TransportError):
 
 class Refused(TransportError):
     """The same attempt will never work."""
+
+
+class Rejected(Refused):
+    """The content is at fault, not the address or the login. Another form of it may work."""

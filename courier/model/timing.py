@@ -28,7 +28,7 @@ class Timing:
     slow_retry: float = 60
     give_up: float = 24 * 3600
 
-    exit: float = 1.5  # the hard deadline for ending the process
+    exit: float = 1  # the hard deadline for ending the process
 
     def backoff(self) -> Iterator[float]:
         """Pauses that double from `first_retry` and stay at `max_retry`."""

@@ -1,0 +1,36 @@
+"""The `courier` command. Heavy imports are made late, so that small commands start fast."""
+
+import click
+
+from courier import __version__
+from courier.cli.common import Options, with_options
+from courier.cli.send import send
+from courier.cli.serve import run_leader, run_poller
+from courier.cli.status import status
+
+
+@click.group(
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    commands=[send, status],
+)
+@click.option("--name", help="The session's name.  [default: the folder's name]")
+@click.option("--toolset", type=click.Choice(["chat"]), default="chat", show_default=True)
+@click.option("--telegram-poller", is_flag=True, hidden=True)
+@click.version_option(__version__, prog_name="courier")
+@with_options
+def main(options: Options, name: str | None, toolset: str, telegram_poller: bool) -> None:
+    """Talk to your running coding agents from a phone.
+
+    Without a command, this is an MCP server on stdio, for an agent's host to start.
+
+    \b
+    Example, in .mcp.json:
+      {"mcpServers": {"courier": {"command": "courier"}}}
+    """
+    if click.get_current_context().invoked_subcommand:
+        return
+    if telegram_poller:
+        run_poller()
+    else:
+        run_leader(options, name, toolset)

@@ -1,0 +1,76 @@
+"""What all commands share: their options, their errors, and an office to work in."""
+
+import functools
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from courier.model.errors import CourierError
+from courier.model.secrets import redact
+from courier.model.timing import Timing
+
+if TYPE_CHECKING:
+    from courier.post.office import Office
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Options:
+    config: Path | None
+    log: Path | None
+    log_level: str | None
+    timing: Timing
+
+    def open_office(self, default_log_level: str = "error") -> "Office":
+        from courier import log
+        from courier.config.settings import SettingsWatch
+        from courier.post.office import Office
+        from courier.store.ledger import Ledger
+
+        log.configure(self.log, self.log_level or ("info" if self.log else default_log_level))
+        settings = SettingsWatch(self.config, Path.cwd(), os.environ)
+        return Office(Ledger(settings.home, self.timing), settings)
+
+    def run(self, work: Callable[["Office"], Awaitable[T]]) -> T:
+        import anyio
+
+        office = self.open_office()
+        try:
+            return anyio.run(work, office)
+        finally:
+            office.ledger.close()
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options that every command takes, before or after its name."""
+
+    @click.option("--config", metavar="DIR", type=click.Path(), help="The settings folder.")
+    @click.option("--log", metavar="FILE", type=click.Path(), help="Log here, not to stderr.")
+    @click.option(
+        "--log-level",
+        type=click.Choice(["trace", "debug", "info", "warning", "error"], case_sensitive=False),
+        help="How much to log. Only trace logs message text.",
+    )
+    @functools.wraps(command)
+    def wrapped(**given: Any) -> None:
+        context = click.get_current_context()
+        config, log, level = (
+            given.pop(name) or context.find_root().params.get(name)
+            for name in ("config", "log", "log_level")
+        )
+        options = Options(_path(config), _path(log), level, context.obj or Timing())
+        try:
+            command(options, **given)
+        except CourierError as error:
+            raise click.ClickException(redact(str(error))) from None
+
+    return wrapped
+
+
+def _path(given: str | None) -> Path | None:
+    return Path(given).expanduser().resolve() if given else None

@@ -1,0 +1,44 @@
+"""`courier send`"""
+
+import os
+import sys
+
+import click
+
+from courier.cli.common import Options, with_options
+from courier.model.errors import BadRequest
+from courier.model.limits import TEXT_BYTES, check_size
+
+
+@click.command()
+@click.option("--session", metavar="NAME", help="Which session, when several are running.")
+@click.argument("text", nargs=-1)
+@with_options
+def send(options: Options, session: str | None, text: tuple[str, ...]) -> None:
+    """Write to an agent. Without TEXT, or with -, the text comes from stdin.
+
+    \b
+    Examples:
+      courier send "run the tests again"
+      make 2>&1 | tail | courier send --session api
+    """
+    from courier.post import local
+
+    words = _decode(_read_stdin() if text in ((), ("-",)) else os.fsencode(" ".join(text)))
+    message_id, name = options.run(lambda office: local.send(office.ledger, words, session))
+    click.echo(f"Message {message_id} is stored for {name or 'the next session that starts'}.")
+
+
+def _read_stdin() -> bytes:
+    if sys.stdin.isatty():
+        click.echo("Type the message, then press Ctrl-D.", err=True)
+    content = sys.stdin.buffer.read(TEXT_BYTES + 1)
+    check_size(len(content))
+    return content.replace(b"\r\n", b"\n").removesuffix(b"\n")
+
+
+def _decode(content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadRequest("The text is not UTF-8. Convert it, for example with iconv.") from None

@@ -1,0 +1,42 @@
+"""`courier` without a command: the processes that run until they are stopped."""
+
+import gc
+import os
+import re
+from functools import partial
+from pathlib import Path
+
+from courier.cli.common import Options
+from courier.model.errors import BadRequest
+
+
+def run_leader(options: Options, name: str | None, toolset: str) -> None:
+    if name is not None and not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise BadRequest("--name takes up to 64 letters, digits, `.`, `-` and `_`, such as `api`.")
+    gc.disable()  # collecting during the imports costs a fifth of the start, and frees nothing
+    import anyio
+
+    from courier.post.presence import Identity
+    from courier.roles.leader import lead
+    from courier.roles.lifetime import until_signalled
+
+    folder = os.fsencode(Path.cwd()).decode(errors="replace")
+    identity = Identity(name or _name_of(folder), folder, toolset)
+    office = options.open_office("info")
+    gc.freeze()
+    gc.enable()
+    anyio.run(until_signalled, partial(lead, office, identity), options.timing.exit)
+    office.ledger.close()
+    os._exit(0)  # without waiting for threads
+
+
+def run_poller() -> None:
+    gc.disable()  # until its imports are done
+    from courier.roles import poller
+
+    poller.run()
+
+
+def _name_of(folder: str) -> str:
+    """One word, so that it can be typed after an @."""
+    return re.sub(r"[^\w.-]+", "-", Path(folder).name).strip(".-")[:64] or "agent"

@@ -1,0 +1,47 @@
+"""`courier status`"""
+
+import json
+
+import click
+
+from courier.cli.common import Options, with_options
+from courier.model.messages import Json
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
+@with_options
+def status(options: Options, as_json: bool) -> None:
+    """Show each transport's health, the sessions and the queues.
+
+    \b
+    Example:
+      courier status --json
+    """
+    from courier.post.status import report
+
+    found = options.run(report)
+    if as_json:
+        click.echo(json.dumps(found, indent=2, ensure_ascii=False))
+        return
+    rows = _rows(found)
+    width = max(len(label) for label, _ in rows)
+    for label, words in rows:
+        click.echo(f"{label:{width}}  {words}")
+
+
+def _rows(found: Json) -> list[tuple[str, str]]:
+    sessions = [
+        f"{one['name']} in {one['folder']}: {one['state']}, {one['unread']} unread"
+        for one in found["sessions"]
+    ]
+    queues = ", ".join(f"{size} {name}" for name, size in found["queues"].items())
+    return [
+        ("settings", found["settings"]["folder"]),
+        *(("problem", problem) for problem in found["settings"]["problems"]),
+        ("ledger", found["ledger"]),
+        *found["transports"].items(),
+        *(("session", session) for session in sessions or ["none is running"]),
+        ("messages", queues or "unknown"),
+        *(("trouble", trouble) for trouble in found["trouble"]),
+    ]

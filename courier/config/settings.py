@@ -1,0 +1,94 @@
+"""All settings as one value, reread when a file changes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from courier.config import telegram
+from courier.config.files import read_yaml, unknown_key
+from courier.config.folder import ENV_FILE, FILES, TOKEN, YAML_FILE, choose
+from courier.config.home import home_of
+from courier.config.variables import Variables
+from courier.model.addresses import Account
+from courier.model.bot import Bot
+from courier.model.errors import BadSettings
+from courier.model.secrets import redact
+
+YAML_KEYS = telegram.ID_LISTS
+
+
+@dataclass(frozen=True)
+class Settings:
+    folder: Path
+    bot: Bot | None = None
+    telegram: Account | None = None
+    notes: tuple[str, ...] = ()  # worth saying in `status`, but no fault
+
+    @property
+    def accounts(self) -> tuple[Account, ...]:
+        return (self.telegram,) if self.telegram else ()
+
+    @property
+    def missing_token(self) -> str:
+        return f"Telegram is not set up: put {TOKEN} in {self.folder / ENV_FILE}."
+
+
+def load(config: Path | None, cwd: Path, environ: Mapping[str, str]) -> Settings:
+    choice = choose(config, home_of(environ), cwd, environ)
+    env_file, yaml_file = choice.folder / ENV_FILE, choice.folder / YAML_FILE
+    variables = Variables(env_file if ENV_FILE in choice.files else None, environ)
+    document = read_yaml(yaml_file) if YAML_FILE in choice.files else {}
+    keys = {key.lower(): value for key, value in document.items()}
+    variables.faults += [unknown_key(yaml_file, k, YAML_KEYS) for k in keys if k not in YAML_KEYS]
+    bot = telegram.read_bot(variables)
+    account = telegram.read_account(bot.id if bot else "", variables, yaml_file, keys)
+    if variables.faults:
+        raise BadSettings("\n".join(variables.faults))
+    notes = choice.notes
+    if bot and not account.senders:
+        notes += (
+            f"Nobody may write to the bot. Set {telegram.CHAT_ID} to your own user id, "
+            f"or list allowed-senders in {yaml_file}.",
+        )
+    return Settings(choice.folder, bot, account if bot else None, notes)
+
+
+class SettingsWatch:
+    """The last good settings. Until there have been any, nothing is set up."""
+
+    def __init__(self, config: Path | None, cwd: Path, environ: Mapping[str, str]) -> None:
+        self.home = home_of(environ)
+        self._arguments = config, cwd, environ
+        folders = [config] if config else [self.home, cwd]
+        self._paths = [folder / name for folder in folders for name in FILES]
+        self._stamps: list[object] | None = None
+        self._good = Settings(config or self.home)
+        self._fault: str | None = None
+
+    @property
+    def current(self) -> Settings:
+        self._refresh()
+        return self._good
+
+    @property
+    def fault(self) -> str | None:
+        """What is wrong with the settings as they are now."""
+        self._refresh()
+        return self._fault
+
+    def _refresh(self) -> None:
+        stamps = [_stamp(path) for path in self._paths]
+        if stamps != self._stamps:
+            self._stamps = stamps
+            try:
+                self._good, self._fault = load(*self._arguments), None
+            except (BadSettings, OSError) as error:
+                self._fault = redact(str(error))
+
+
+def _stamp(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns

@@ -1,0 +1,52 @@
+"""A message as the ledger keeps it."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+from courier.model.addresses import Conversation
+
+Json = dict[str, Any]
+
+
+class State(StrEnum):
+    # Inbound, in order.
+    WAITING = "waiting"
+    PUSHED = "pushed"
+    CONFIRMED = "confirmed"
+    # Outbound.
+    QUEUED = "queued"
+    SENT = "sent"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    id: int = 0  # given by the ledger
+    state: State
+    account: str
+    address: str  # the other end: where it came from, or where it goes
+    text: str
+    sender: str = ""
+    session: int | None = None  # the one that it is for, or that sent it
+    written: float  # when, by its sender's clock
+    ref: str | None = None  # inbound: the source's own id; outbound: a random one, ours
+    reply_to: int | None = None
+    detail: Json = field(default_factory=dict)
+    offered_to: str | None = None  # the process that may have shown it to an agent
+    urgent: bool = False
+    parts_sent: int = 0
+    error: str | None = None
+
+    @property
+    def inbound(self) -> bool:
+        return self.state not in (State.QUEUED, State.SENT, State.FAILED)
+
+    @property
+    def conversation(self) -> Conversation:
+        return Conversation(self.account, self.address)
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

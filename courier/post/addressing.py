@@ -1,0 +1,53 @@
+"""Turns what an agent wrote in `to` and `reply_to` into a conversation that it may write to."""
+
+from courier.model.addresses import COURIER, LOCAL, Conversation, chat_of, is_chat
+from courier.model.errors import BadRequest, BadSettings
+from courier.model.messages import Message
+from courier.model.sessions import Session
+from courier.post.office import Office
+from courier.store import messages, moves
+
+
+def own_message(office: Office, session: Session, message_id: str) -> Message:
+    number = message_id.strip()
+    is_id = number.isascii() and number.isdigit() and len(number) < 19
+    message = messages.get(office.ledger, int(number)) if is_id else None
+    if message is None or message.session != session.id:
+        raise BadRequest(
+            f"This session has no message {number[:40]}. Use an `id` from an event or a result."
+        )
+    return message
+
+
+def resolve(office: Office, to: str | None, answered: Message | None) -> Conversation:
+    address = (to or "").strip() or _implied(office, answered)
+    if address == LOCAL:
+        return Conversation(LOCAL, LOCAL)
+    if is_chat(address):
+        return _chat(office, address)
+    raise BadRequest(f"Unknown address {address[:80]!r}. Use a chat id, or `local`.")
+
+
+def _implied(office: Office, answered: Message | None) -> str:
+    if answered and answered.account != COURIER:
+        return answered.address
+    account = office.settings.current.telegram
+    if account and account.default:
+        return account.default
+    if account:
+        raise BadSettings("There is no default chat. Give `to`, or set COURIER_TELEGRAM_CHAT_ID.")
+    if fault := office.settings.fault:  # the message was probably meant for a phone
+        raise BadSettings(fault)
+    return LOCAL
+
+
+def _chat(office: Office, address: str) -> Conversation:
+    settings = office.settings.current
+    if (account := settings.telegram) is None:
+        raise BadSettings(office.settings.fault or settings.missing_token)
+    if chat_of(address) not in office.allowed_chats(account):
+        raise BadRequest(
+            f"Chat {address} is not allowed. Agents may write to the default chat, and to "
+            "allowed-senders and allowed-groups of courier.yaml. Leave out `to` for the default."
+        )
+    return Conversation(account.id, moves.of(office.ledger, account.id).get(address, address))

@@ -1,0 +1,128 @@
+"""The holder's side of the outbox: sends in order, with the one retry policy."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import anyio
+
+from courier.log import log
+from courier.model.addresses import Conversation, chat_of
+from courier.model.errors import Refused, TryLater
+from courier.model.messages import Message
+from courier.model.secrets import redact
+from courier.model.timing import Timing
+from courier.model.transport import Outgoing, Transport
+from courier.post import uploads
+from courier.post.lease import Lease
+from courier.store import messages, moves, outbound
+from courier.store.doorbell import Topic
+
+_SHORT_TEXT = 2000  # splitting anything longer goes to a thread
+
+
+def retry_pauses(timing: Timing) -> Iterator[float]:
+    began = time.monotonic()
+    for pause in timing.backoff():
+        yield pause if time.monotonic() - began < timing.eager_retries else timing.slow_retry
+
+
+class Drain:
+    """Each conversation has a task of its own, so a stuck one holds up no other."""
+
+    def __init__(self, lease: Lease, transport: Transport[Any]) -> None:
+        self._lease = lease
+        self._ledger = lease.ledger
+        self._timing = lease.ledger.timing
+        self._transport = transport
+        self._busy: set[str] = set()
+        self._throttled: dict[str, float] = {}  # chat -> until when
+
+    async def run(self) -> None:
+        with self._ledger.bell.listen(Topic.OUTBOX) as rung:
+            async with anyio.create_task_group() as lanes:
+                while True:
+                    for address in outbound.addresses(self._ledger, self._lease.account):
+                        if address not in self._busy:
+                            self._busy.add(address)
+                            lanes.start_soon(self._empty, address)
+                    await rung.wait(self._timing.look)
+
+    async def _empty(self, address: str) -> None:
+        conversation = Conversation(self._lease.account, address)
+        pauses = retry_pauses(self._timing)
+        split: tuple[Outgoing, Sequence[Any]] | None = None
+        # The head is read anew for every part, so that an urgent message can go in between.
+        while message := outbound.head(self._ledger, conversation):
+            if (left := self._throttled.get(chat_of(address), 0) - time.monotonic()) > 0:
+                await anyio.sleep(left)
+                continue
+            try:
+                outgoing = self._outgoing(message)
+                if split is None or split[0] != outgoing:
+                    split = outgoing, await self._split(outgoing)
+                await self._send_next(message, split[1])
+            except TryLater as delay:
+                await self._wait_out(message, delay, next(pauses))
+            except Refused as refusal:
+                await self._fail(message, str(refusal))
+            else:
+                pauses = retry_pauses(self._timing)
+        self._busy.remove(address)
+
+    async def _split(self, outgoing: Outgoing) -> Sequence[Any]:
+        try:
+            if len(outgoing.text) < _SHORT_TEXT:
+                return self._transport.split(outgoing)
+            return await anyio.to_thread.run_sync(self._transport.split, outgoing)
+        except Refused:
+            raise
+        except Exception as error:  # it would fail the same way for ever, and block the queue
+            log.exception("cannot split a message")
+            raise Refused(f"Courier could not prepare it ({error!r}). Rephrase it.") from error
+
+    async def _send_next(self, message: Message, parts: Sequence[Any]) -> None:
+        self._lease.check()
+        last = message.parts_sent >= len(parts) - 1
+        # Stopping between the send and its record would repeat the part.
+        with anyio.CancelScope(shield=True):
+            ref = await self._transport.send(message.address, parts[message.parts_sent])
+            await self._ledger.insist(
+                lambda: outbound.record_part(self._ledger, message, ref, last=last)
+            )
+            if last:
+                uploads.discard(self._ledger.home, message)
+
+    async def _wait_out(self, message: Message, delay: TryLater, pause: float) -> None:
+        ledger, reason = self._ledger, redact(str(delay))
+        if (new := delay.moved_to) is not None:
+            await ledger.insist(lambda: moves.add(ledger, message.account, message.address, new))
+            ledger.bell.ring(ledger.bell.process, Topic.OUTBOX)
+            return
+        if time.time() - message.written > self._timing.give_up:
+            await self._fail(message, f"Courier gave up after 24 hours. {reason}")
+            return
+        if delay.after is not None:
+            self._throttled[chat_of(message.address)] = time.monotonic() + delay.after
+        if reason != message.error:
+            log.warning("send delayed", id=message.id, reason=reason)
+            await ledger.insist(lambda: outbound.record_delay(ledger, message, reason))
+        if delay.after is None:
+            await anyio.sleep(pause)
+
+    async def _fail(self, message: Message, reason: str) -> None:
+        log.warning("send failed", id=message.id, reason=reason)
+        await self._ledger.insist(lambda: outbound.fail(self._ledger, message, redact(reason)))
+
+    def _outgoing(self, message: Message) -> Outgoing:
+        assert message.ref is not None
+        answered = messages.get(self._ledger, message.reply_to)
+        refs = []
+        if answered and answered.conversation == message.conversation:
+            refs = messages.refs_of(self._ledger, answered.id)
+        return Outgoing(
+            key=message.ref,
+            text=message.text,
+            reply_to=refs[0] if refs else None,
+            file=uploads.path_of(self._ledger.home, message),
+        )

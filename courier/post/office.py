@@ -1,0 +1,29 @@
+"""What every part of the post works with: the ledger, the settings and this process's trouble."""
+
+from dataclasses import dataclass, field
+
+from courier.config.settings import SettingsWatch
+from courier.model.addresses import Account
+from courier.model.timing import Timing
+from courier.store import moves
+from courier.store.ledger import Ledger
+
+
+@dataclass(frozen=True)
+class Office:
+    ledger: Ledger
+    settings: SettingsWatch
+    trouble: dict[str, str] = field(default_factory=dict)  # by background task
+
+    @property
+    def timing(self) -> Timing:
+        return self.ledger.timing
+
+    def account(self, account_id: str) -> Account | None:
+        """The account, if people write to it and the settings still have it."""
+        return next((a for a in self.settings.current.accounts if a.id == account_id), None)
+
+    def allowed_chats(self, account: Account) -> frozenset[str]:
+        """A chat that has moved keeps its permission."""
+        moved = moves.of(self.ledger, account.id)
+        return account.chats | {new for old, new in moved.items() if old in account.chats}

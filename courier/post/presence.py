@@ -1,0 +1,78 @@
+"""Keeps this process known to the others, as a session unless it is the hub."""
+
+import contextlib
+from dataclasses import dataclass
+
+import anyio
+
+from courier.model.errors import LedgerUnavailable
+from courier.model.sessions import Session
+from courier.post import routing
+from courier.post.office import Office
+from courier.store import inbound, processes
+from courier.store.doorbell import Topic
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    folder: str
+    kind: str
+
+
+class Presence:
+    def __init__(self, office: Office, identity: Identity | None) -> None:
+        self._office = office
+        self._identity = identity
+        self._session: Session | None = None
+        self._candidate = False
+        self.joined = anyio.Event()
+
+    @property
+    def session(self) -> Session:
+        if self._session is None:
+            raise LedgerUnavailable(
+                self._office.ledger.trouble
+                or "Courier has not opened its ledger yet. Call status to see why."
+            )
+        return self._session
+
+    async def stand_as_candidate(self) -> None:
+        """From now on people's messages may come here."""
+        if not self._candidate:
+            self._candidate = True
+            await self._announce()
+
+    async def run(self) -> None:
+        while True:
+            await self._office.ledger.insist(self._renew_or_join)
+            self.joined.set()
+            await anyio.sleep(self._office.timing.renew)
+
+    async def leave(self) -> None:
+        ledger = self._office.ledger
+        ledger.bell.close()  # this alone tells the others, should the write fail
+        with contextlib.suppress(LedgerUnavailable):
+            await ledger.write(lambda: processes.leave(ledger))
+
+    async def _announce(self) -> None:
+        with contextlib.suppress(LedgerUnavailable):  # then the next renewal does it
+            await self._office.ledger.write(self._renew_or_join)
+
+    def _renew_or_join(self) -> None:
+        ledger = self._office.ledger
+        ledger.bell.install()
+        if not processes.is_registered(ledger):
+            processes.register(ledger)
+            if who := self._identity:
+                self._session = processes.take_session(ledger, who.name, who.folder, who.kind)
+                inbound.push_again(ledger, self._session.id)
+                ledger.ring(ledger.bell.process, Topic.INBOX)
+        processes.renew(
+            ledger,
+            candidate=self._candidate,
+            accounts=(account.id for account in self._office.settings.current.accounts),
+            trouble=self._office.trouble.values(),
+        )
+        if self._candidate:
+            routing.route_waiting(ledger)

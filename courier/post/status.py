@@ -1,0 +1,72 @@
+"""The state of the bridge, in words that say what to do."""
+
+from courier.model.addresses import Account, kind_of
+from courier.model.errors import LedgerUnavailable
+from courier.model.messages import Json
+from courier.model.sessions import Running
+from courier.post.office import Office
+from courier.store import inbound, leases, outbound, processes
+from courier.store.ledger import Ledger
+
+
+async def report(office: Office) -> Json:
+    settings, fault = office.settings.current, office.settings.fault
+    status: Json = {
+        "settings": {
+            "folder": str(settings.folder),
+            "problems": [*(fault or "").splitlines(), *settings.notes],
+        },
+        "ledger": "ok",
+        "transports": {
+            "telegram": "off: the settings are broken" if fault else settings.missing_token
+        },
+        "sessions": [],
+        "queues": {},
+        "trouble": list(office.trouble.values()),
+    }
+    try:
+        await office.ledger.check_writable()
+    except LedgerUnavailable as error:
+        status["ledger"] = str(error)
+    try:
+        _add_ledger_facts(office, status)
+    except LedgerUnavailable as error:
+        status["ledger"] = str(error)
+    return status
+
+
+def _add_ledger_facts(office: Office, status: Json) -> None:
+    ledger = office.ledger
+    for account in office.settings.current.accounts:
+        status["transports"][kind_of(account.id)] = "not receiving until the ledger works"
+        if status["ledger"] == "ok":
+            status["transports"][kind_of(account.id)] = _health(ledger, account)
+    running = processes.running(ledger)
+    status["sessions"] = [_session(ledger, one) for one in running]
+    status["queues"] = {
+        "queued": outbound.count_all(ledger),
+        "unrouted": inbound.count_unconfirmed(ledger, None),
+        "unconfirmed": inbound.count_all_unconfirmed(ledger),
+    }
+    others = (one for one in running if one.process != ledger.bell.process)
+    status["trouble"] += [f"{one.session.name}: {text}" for one in others for text in one.trouble]
+    status["trouble"] += [
+        f"Message {message.id} to {message.address} is waiting. {message.error}"
+        for message in outbound.stuck(ledger)
+    ]
+
+
+def _health(ledger: Ledger, account: Account) -> str:
+    if holder := leases.holder(ledger, account.id):
+        return f"{holder.health.words} (held by process {holder.pid})"
+    return "not receiving: no process holds the account. Start a session."
+
+
+def _session(ledger: Ledger, one: Running) -> Json:
+    return {
+        "name": one.session.name,
+        "folder": one.session.folder,
+        "pid": one.pid,
+        "state": "running" if one.responsive else "suspended",
+        "unread": inbound.count_unconfirmed(ledger, one.session.id),
+    }

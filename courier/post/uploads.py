@@ -1,0 +1,66 @@
+"""Files that agents send. Each is copied when it is accepted, since it may change while queued."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from courier.config.folder import FILES
+from courier.model.errors import BadRequest
+from courier.model.limits import UPLOAD_BYTES
+from courier.model.messages import Message
+from courier.store.ledger import FILE as LEDGER_FILE
+
+
+def path_of(home: Path, message: Message) -> Path | None:
+    name = message.detail.get("file")
+    return home / "uploads" / str(message.ref) / name if name else None
+
+
+def discard(home: Path, message: Message) -> None:
+    if path := path_of(home, message):
+        shutil.rmtree(path.parent, ignore_errors=True)
+
+
+def keep_copy(source: Path, copy: Path, home: Path, settings_folder: Path) -> None:
+    """Blocks, so call it in a thread."""
+    try:
+        _check(source, home, settings_folder)
+        with source.open("rb") as original:
+            _copy(original, copy)
+    except OSError as error:
+        shutil.rmtree(copy.parent, ignore_errors=True)
+        raise BadRequest(
+            f"Cannot send {source}: {error.strerror}. Check the path, and the free disk space."
+        ) from error
+
+
+def _check(source: Path, home: Path, settings_folder: Path) -> None:
+    # By `stat`, before any `open`: closing the ledger's file would drop this process's locks.
+    status = source.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise BadRequest(f"{source} is not a file. To send a folder, make an archive of it.")
+    private = (path for path in _private_files(home, settings_folder) if path.exists())
+    if source.resolve().name in FILES or any(source.samefile(path) for path in private):
+        raise BadRequest(f"{source} holds Courier's own settings or messages. It is never sent.")
+    if status.st_size == 0:
+        raise BadRequest(f"{source} is empty. Send a file that has content.")
+    if status.st_size > UPLOAD_BYTES:
+        raise BadRequest(f"{source} is over the limit of 50 MB. Compress or split it.")
+
+
+def _private_files(home: Path, settings_folder: Path) -> Iterator[Path]:
+    yield from home.glob(f"{LEDGER_FILE}*")
+    for folder in {home, settings_folder}:
+        yield from (folder / name for name in FILES)
+
+
+def _copy(original: BinaryIO, copy: Path) -> None:
+    copy.parent.parent.mkdir(mode=0o700, exist_ok=True)
+    copy.parent.mkdir(mode=0o700)
+    with copy.open("wb") as kept:
+        shutil.copyfileobj(original, kept)
+        kept.flush()
+        os.fsync(kept.fileno())

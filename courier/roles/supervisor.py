@@ -1,0 +1,50 @@
+"""Keeps background tasks running. The host does not restart a server, so nothing may end it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+import anyio
+
+from courier.log import log
+from courier.model.errors import CourierError, LeaseLost
+from courier.model.secrets import redact
+from courier.post.office import Office
+
+
+async def supervise(office: Office, name: str, task: Callable[[], Awaitable[None]]) -> None:
+    """Runs `task` until it returns, again after each failure. Its trouble shows in `status`."""
+    timing, pauses = office.timing, office.timing.backoff()
+    try:
+        while True:
+            began = time.monotonic()
+            recovered = asyncio.get_running_loop().call_later(
+                timing.look, office.trouble.pop, name, None
+            )
+            try:
+                return await task()
+            except Exception as error:
+                _note(office, name, _root(error))
+            finally:
+                recovered.cancel()
+            if time.monotonic() - began > timing.max_retry:
+                pauses = timing.backoff()
+            await anyio.sleep(next(pauses))
+    finally:
+        office.trouble.pop(name, None)
+
+
+def _root(error: Exception) -> Exception:
+    while isinstance(error, ExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def _note(office: Office, name: str, error: Exception) -> None:
+    if isinstance(error, LeaseLost):  # no fault: the holder is about to stand down
+        return
+    foreseen = isinstance(error, CourierError)
+    words = redact(f"{name}: {error if foreseen else repr(error)}")
+    if office.trouble.get(name) != words:
+        log.error("task failed", trouble=words, exc_info=None if foreseen else error)
+    office.trouble[name] = words

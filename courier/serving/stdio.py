@@ -1,0 +1,119 @@
+"""An MCP server on stdin and stdout that can push channel events."""
+
+import contextlib
+import json
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from typing import Any, Self, cast
+
+import anyio
+from mcp import types
+from mcp.server.runner import serve_loop
+from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+
+from courier.log import log, trace
+from courier.model import pipes
+from courier.model.messages import Json
+from courier.serving.tools import Result, Toolset, make_server
+
+CHANNEL = "claude/channel"
+_LINE_BYTES = 32 * 2**20
+
+
+class Stdio:
+    def __init__(
+        self, toolset: Toolset, capabilities: Sequence[str], on_hang_up: Callable[[], None]
+    ) -> None:
+        self._on_hang_up = on_hang_up
+        self.initialized = anyio.Event()  # events sent before this reach nobody
+        self._capabilities = capabilities
+        self._output = _Output()
+        self._server = make_server(toolset, self._output.expect)
+        self.on("notifications/initialized", types.NotificationParams, self._on_initialized)
+
+    def on(self, method: str, params: type[Any], handler: Callable[[Any], Awaitable[None]]) -> None:
+        self._server.add_notification_handler(method, params, lambda _, given: handler(given))
+
+    async def serve(self) -> None:
+        """Returns at the end of stdin."""
+        options = self._server.create_initialization_options(
+            experimental_capabilities={name: {} for name in self._capabilities}
+        )
+        with pipes.nonblocking(0), self._output.claim():
+            # The library's own stdin and stdout use threads, which are slow and hang at exit.
+            streams = stdio_server(cast(Any, self._input()), cast(Any, self._output))
+            async with streams as (read, write), write:
+                # Not `Server.run`: it offers protocol 2026-07-28, which cannot be a channel.
+                await serve_loop(
+                    self._server, read, self._output, lifespan_state={}, init_options=options
+                )
+
+    async def push(self, events: Sequence[tuple[str, dict[str, str]]]) -> None:
+        method = f"notifications/{CHANNEL}"
+        lines = (_notification(method, {"content": text, "meta": meta}) for text, meta in events)
+        await self._output.write("".join(lines))
+
+    async def _input(self) -> AsyncIterator[str]:
+        async for line in pipes.read_lines(0, _LINE_BYTES):
+            if line is None:
+                log.warning("skipped a request over the limit of 32 MiB")
+            elif line.strip():
+                yield line.decode(errors="replace")
+        self._on_hang_up()
+
+    async def _on_initialized(self, _params: object) -> None:
+        self.initialized.set()
+
+
+def _notification(method: str, params: Json) -> str:
+    return json.dumps({"jsonrpc": "2.0", "method": method, "params": params}) + "\n"
+
+
+class _Output:
+    """Stdout, as the library's text file and as its stream of messages."""
+
+    def __init__(self) -> None:
+        self._descriptor = -1
+        self._turn = anyio.Lock(fast_acquire=True)
+        self._watched: dict[types.RequestId, contextlib.AbstractContextManager[None]] = {}
+
+    @contextlib.contextmanager
+    def claim(self) -> Iterator[None]:
+        """Whatever else prints to stdout goes to stderr from now on."""
+        self._descriptor = os.dup(1)
+        os.dup2(2, 1)
+        with pipes.nonblocking(self._descriptor):
+            yield
+
+    def expect(self, request: types.RequestId, result: Result) -> None:
+        if result.around_writing:
+            self._watched[request] = result.around_writing
+
+    async def send(self, item: SessionMessage, /) -> None:
+        message, watcher = item.message, None
+        if isinstance(message, types.JSONRPCResponse):
+            watcher = self._watched.pop(message.id, None)
+        with watcher or contextlib.nullcontext():
+            await self.write(message.model_dump_json(by_alias=True, exclude_unset=True) + "\n")
+
+    async def write(self, text: str) -> None:
+        trace("stdout", text=text[:2000])
+        async with self._turn:
+            with anyio.CancelScope(shield=True):  # half a line would garble the next
+                try:
+                    await pipes.write_all(self._descriptor, text.encode())
+                except ConnectionError as error:
+                    raise anyio.BrokenResourceError from error
+
+    async def flush(self) -> None:
+        """Nothing is buffered."""
+
+    async def aclose(self) -> None:
+        """The descriptor closes with the process."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_error: object) -> None:
+        await self.aclose()

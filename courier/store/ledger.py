@@ -1,0 +1,174 @@
+"""The one SQLite file that all processes share, and the only way to write to it."""
+
+import math
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import anyio
+
+from courier.log import log
+from courier.model.errors import LedgerUnavailable
+from courier.model.timing import Timing
+from courier.store.doorbell import Doorbell, Topic
+from courier.store.migrations import STEPS
+
+T = TypeVar("T")
+Row = sqlite3.Row
+
+FILE = "courier.db"
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.0005, 0.25
+_WORTH_TELLING = 0.5  # shorter waits are ordinary turns at the lock
+
+
+class Ledger:
+    """Opens on first use, so that a process can start, and say why, when the file is unusable."""
+
+    def __init__(self, home: Path, timing: Timing) -> None:
+        self.home = home
+        self.path = home / FILE
+        self.timing = timing
+        self.bell = Doorbell(home)
+        self._connection: sqlite3.Connection | None = None
+        self._rings: set[tuple[str, Topic]] = set()
+        self._stuck: dict[object, str] = {}
+
+    @property
+    def trouble(self) -> str | None:
+        """Why writes of this process are waiting, if any are."""
+        return next(iter(self._stuck.values()), None)
+
+    async def write(self, change: Callable[[], T], *, any_schema: bool = False) -> T:
+        """Commits `change`, or raises `LedgerUnavailable` after a short wait, with nothing done.
+
+        `change` is not async, so no transaction can span an await. It may run more than once.
+        """
+        return await self._write(change, self.timing.ledger_patience, any_schema)
+
+    async def insist(self, change: Callable[[], T]) -> T:
+        """Like `write`, but waits for as long as the ledger is locked or full."""
+        return await self._write(change, math.inf)
+
+    async def check_writable(self) -> None:
+        """Raises `LedgerUnavailable` unless a commit works now."""
+        if self.trouble:
+            raise LedgerUnavailable(self.trouble)
+        touch = "REPLACE INTO facts VALUES ('checked', ?)"
+        await self._write(lambda: self.run(touch, time.time()), self.timing.ledger_patience / 3)
+
+    def ring(self, process: str, topic: Topic) -> None:
+        """Within a change: rings once it is committed."""
+        self._rings.add((process, topic))
+
+    def run(self, sql: str, *parameters: Any) -> sqlite3.Cursor:
+        try:
+            return (self._connection or self._open()).execute(sql, parameters)
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise
+        except (sqlite3.DatabaseError, OSError) as error:
+            raise LedgerUnavailable(self._explain(error)) from error
+
+    def all(self, sql: str, *parameters: Any) -> Sequence[Row]:
+        return self.run(sql, *parameters).fetchall()
+
+    def one(self, sql: str, *parameters: Any) -> Row | None:
+        rows = self.all(sql, *parameters)
+        return rows[0] if rows else None
+
+    def value(self, sql: str, *parameters: Any) -> Any:
+        row = self.one(sql, *parameters)
+        return row[0] if row else None
+
+    def check_schema(self) -> None:
+        if self.value("PRAGMA user_version") > len(STEPS):
+            raise LedgerUnavailable(
+                f"The ledger {self.path} was upgraded by a newer Courier. "
+                "Upgrade this one too, and restart it."
+            )
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    async def _write(self, change: Callable[[], T], patience: float, any_schema: bool = False) -> T:
+        # SQLite's own busy wait would block the event loop.
+        began, pause, attempt = time.monotonic(), _FIRST_PAUSE, object()
+        try:
+            while True:
+                try:
+                    return self._commit(change, any_schema)
+                except LedgerUnavailable as error:
+                    waited = time.monotonic() - began
+                    if waited >= patience:
+                        raise
+                    if waited >= _WORTH_TELLING:
+                        if not self._stuck:
+                            log.warning("cannot write", reason=str(error))
+                        self._stuck[attempt] = str(error)
+                # While others merely take turns, long pauses would starve this writer.
+                await anyio.sleep(pause)
+                pause = min(pause * 2, max(waited / 10, 0.004), _LONGEST_PAUSE)
+        finally:
+            self._stuck.pop(attempt, None)
+
+    def _commit(self, change: Callable[[], T], any_schema: bool) -> T:
+        self.run("BEGIN IMMEDIATE")
+        try:
+            if not any_schema:
+                self.check_schema()
+            result = change()
+            self.run("COMMIT")
+        finally:
+            rings, self._rings = self._rings, set()
+            if self._connection and self._connection.in_transaction:
+                self.run("ROLLBACK")
+        for process, topic in rings:
+            self.bell.ring(process, topic)
+        return result
+
+    def _open(self) -> sqlite3.Connection:
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self.path.exists():  # closing the file would drop this process's locks on it
+            self.path.touch(0o600)
+        connection = sqlite3.connect(self.path, isolation_level=None, timeout=0.05)
+        try:
+            connection.row_factory = Row
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("PRAGMA journal_size_limit = 8388608")
+            _migrate(connection)
+            connection.execute("PRAGMA busy_timeout = 0")
+        except BaseException:
+            connection.close()
+            raise
+        self._connection = connection
+        return connection
+
+    def _explain(self, error: Exception) -> str:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            fault = "is locked by another program. Close or resume that program"
+        elif code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            fault = "cannot be written: the disk is full or failing. Free some space"
+        elif code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return f"The ledger {self.path} is damaged. Move it aside, or restore a backup."
+        else:
+            fault = f"cannot be used ({error}). Check COURIER_HOME, its mode and its free space"
+        return f"The ledger {self.path} {fault}; work then resumes by itself."
+
+
+def _migrate(connection: sqlite3.Connection) -> None:
+    def version() -> int:
+        return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+    if version() >= len(STEPS):
+        return
+    connection.execute("BEGIN IMMEDIATE")
+    for number in range(version(), len(STEPS)):  # read again: another process may have been first
+        for statement in STEPS[number]:
+            connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {number + 1}")
+    connection.execute("COMMIT")

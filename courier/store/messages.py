@@ -1,0 +1,59 @@
+"""Message rows in either direction, and the names that the outside has for them."""
+
+import json
+from dataclasses import fields
+from typing import Any
+
+from courier.model.messages import Message, State
+from courier.store.ledger import Ledger, Row
+
+_COLUMNS = [field.name for field in fields(Message) if field.name != "id"]
+_INSERT = f"INSERT INTO messages ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+_SELECT = f"SELECT id, {', '.join(_COLUMNS)} FROM messages"
+
+
+def add(ledger: Ledger, message: Message) -> int:
+    values = vars(message) | {"detail": json.dumps(message.detail)}
+    added = ledger.run(_INSERT, *(values[column] for column in _COLUMNS)).lastrowid
+    assert added is not None
+    return added
+
+
+def get(ledger: Ledger, message_id: int | None) -> Message | None:
+    found = select(ledger, "WHERE id = ?", message_id)
+    return found[0] if found else None
+
+
+def select(ledger: Ledger, clause: str, *parameters: Any) -> list[Message]:
+    """For the store's own modules: `clause` is SQL."""
+    return [_message(row) for row in ledger.all(f"{_SELECT} {clause}", *parameters)]
+
+
+def add_ref(ledger: Ledger, account: str, ref: str, message: int | None, part: int = 0) -> None:
+    ledger.run("REPLACE INTO refs VALUES (?, ?, ?, ?)", account, ref, message, part)
+
+
+def has_seen(ledger: Ledger, account: str, ref: str) -> bool:
+    return ledger.one("SELECT 1 FROM refs WHERE account = ? AND ref = ?", account, ref) is not None
+
+
+def by_ref(ledger: Ledger, account: str, ref: str | None) -> Message | None:
+    if ref is None:
+        return None
+    found = ledger.value("SELECT message FROM refs WHERE account = ? AND ref = ?", account, ref)
+    return get(ledger, found)
+
+
+def refs_of(ledger: Ledger, message_id: int) -> list[str]:
+    rows = ledger.all("SELECT ref FROM refs WHERE message = ? ORDER BY part", message_id)
+    return [ref for (ref,) in rows]
+
+
+def mark_noticed(ledger: Ledger, message_id: int) -> None:
+    ledger.run("UPDATE messages SET noticed = 1 WHERE id = ?", message_id)
+
+
+def _message(row: Row) -> Message:
+    values = dict(zip(("id", *_COLUMNS), row, strict=True))
+    values.update(state=State(row["state"]), detail=json.loads(row["detail"]))
+    return Message(**values)

@@ -1,0 +1,68 @@
+"""The schema. A ledger's `user_version` counts the steps that it has had.
+
+Only ever append: a released step has already run on users' ledgers.
+"""
+
+BRIDGE = (
+    """CREATE TABLE sessions (
+        id INTEGER PRIMARY KEY,
+        name TEXT NOT NULL,
+        folder TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        UNIQUE (name, folder, kind)
+    )""",
+    """CREATE TABLE processes (
+        id TEXT PRIMARY KEY,  -- also the name of its doorbell
+        pid INTEGER NOT NULL,
+        session INTEGER UNIQUE REFERENCES sessions,
+        renewed REAL NOT NULL,  -- on the monotonic clock, which a laptop's sleep does not move
+        candidate INTEGER NOT NULL DEFAULT 0,
+        accounts TEXT NOT NULL DEFAULT '[]',
+        trouble TEXT NOT NULL DEFAULT '[]'
+    )""",
+    """CREATE TABLE leases (
+        account TEXT PRIMARY KEY,
+        process TEXT NOT NULL,
+        epoch INTEGER NOT NULL,
+        healthy INTEGER NOT NULL DEFAULT 1,
+        health TEXT NOT NULL DEFAULT 'starting'
+    )""",
+    """CREATE TABLE messages (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,  -- agents remember ids, so none is used twice
+        state TEXT NOT NULL,
+        account TEXT NOT NULL,
+        address TEXT NOT NULL,
+        text TEXT NOT NULL,
+        sender TEXT NOT NULL,
+        session INTEGER REFERENCES sessions,
+        written REAL NOT NULL,
+        ref TEXT,
+        reply_to INTEGER,
+        detail TEXT NOT NULL,
+        offered_to TEXT,
+        urgent INTEGER NOT NULL,
+        parts_sent INTEGER NOT NULL,
+        error TEXT,
+        noticed INTEGER NOT NULL DEFAULT 0  -- its sender has been told of its trouble
+    )""",
+    "CREATE INDEX by_state ON messages (state, session)",
+    "CREATE INDEX outbox ON messages (account, address, urgent DESC) WHERE state = 'queued'",
+    # What the outside calls each message or part. Repeats and replies are recognised by it.
+    """CREATE TABLE refs (
+        account TEXT NOT NULL,
+        ref TEXT NOT NULL,
+        message INTEGER,
+        part INTEGER NOT NULL,
+        PRIMARY KEY (account, ref)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX refs_by_message ON refs (message, part)",
+    """CREATE TABLE moves (
+        account TEXT NOT NULL,
+        old TEXT NOT NULL,
+        new TEXT NOT NULL,
+        PRIMARY KEY (account, old)
+    )""",
+    "CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+)
+
+STEPS: tuple[tuple[str, ...], ...] = (BRIDGE,)

@@ -1,0 +1,76 @@
+"""Messages on their way out."""
+
+from courier.model.addresses import Conversation
+from courier.model.messages import Message
+from courier.store import leases, messages, processes
+from courier.store.doorbell import Topic
+from courier.store.ledger import Ledger
+
+_QUEUE = "INDEXED BY outbox WHERE state = 'queued' AND account = ?"
+
+
+def add(ledger: Ledger, message: Message) -> int:
+    leases.ring_holder(ledger, message.account, Topic.OUTBOX)
+    return messages.add(ledger, message)
+
+
+def addresses(ledger: Ledger, account: str) -> list[str]:
+    """Those with something queued. It skips from one to the next, however long their queues."""
+    found, after = [], ""
+    sql = f"SELECT address FROM messages {_QUEUE} AND address > ? ORDER BY address LIMIT 1"
+    while after := ledger.value(sql, account, after):
+        found.append(after)
+    return found
+
+
+def head(ledger: Ledger, conversation: Conversation) -> Message | None:
+    clause = f"{_QUEUE} AND address = ? ORDER BY urgent DESC, id LIMIT 1"
+    return next(iter(messages.select(ledger, clause, *conversation)), None)
+
+
+def count(ledger: Ledger, conversation: Conversation) -> int:
+    return int(
+        ledger.value(f"SELECT count(*) FROM messages {_QUEUE} AND address = ?", *conversation)
+    )
+
+
+def count_all(ledger: Ledger) -> int:
+    return int(ledger.value("SELECT count(*) FROM messages WHERE state = 'queued'"))
+
+
+def stuck(ledger: Ledger) -> list[Message]:
+    """The queued messages whose last attempt failed: at most a few for each conversation."""
+    return messages.select(ledger, "WHERE state = 'queued' AND error IS NOT NULL LIMIT 20")
+
+
+def record_part(ledger: Ledger, message: Message, ref: str | None, *, last: bool) -> None:
+    if ref is not None:
+        messages.add_ref(ledger, message.account, ref, message.id, message.parts_sent)
+    # A holder that was suspended in mid-send must not undo its successor's progress.
+    ledger.run(
+        """UPDATE messages SET parts_sent = parts_sent + 1, error = NULL,
+        state = iif(?, 'sent', state) WHERE id = ? AND parts_sent = ? AND state = 'queued'""",
+        *(last, message.id, message.parts_sent),
+    )
+    if last:
+        processes.ring_session(ledger, message.session, Topic.OUTCOME)
+
+
+def record_delay(ledger: Ledger, message: Message, reason: str) -> None:
+    ledger.run(
+        "UPDATE messages SET error = ? WHERE id = ? AND state = 'queued'", reason, message.id
+    )
+
+
+def fail(ledger: Ledger, message: Message, reason: str) -> None:
+    ledger.run(
+        "UPDATE messages SET state = 'failed', error = ? WHERE id = ? AND state = 'queued'",
+        *(reason, message.id),
+    )
+    processes.ring_session(ledger, message.session, Topic.OUTCOME)
+
+
+def unnoticed_failures(ledger: Ledger, session: int) -> list[Message]:
+    return messages.select(
+        ledger, "WHERE state = 'failed' AND session = ? AND NOT noticed", session
+    )

@@ -1,0 +1,91 @@
+"""Which processes run, and as which sessions."""
+
+import itertools
+import json
+import os
+import time
+from collections.abc import Iterable
+
+from courier.model.sessions import Running, Session
+from courier.store.doorbell import Topic
+from courier.store.ledger import Ledger, Row
+
+
+def register(ledger: Ledger) -> None:
+    """Adds this process, and forgets those that have gone."""
+    for (process,) in ledger.all("SELECT id FROM processes"):
+        if not ledger.bell.exists(process):
+            ledger.run("DELETE FROM processes WHERE id = ?", process)
+            ledger.bell.remove(process)
+    ledger.run(
+        "REPLACE INTO processes (id, pid, renewed) VALUES (?, ?, ?)",
+        *(ledger.bell.process, os.getpid(), time.monotonic()),
+    )
+
+
+def take_session(ledger: Ledger, name: str, folder: str, kind: str) -> Session:
+    """Runs this process as the session `name`, or `name-2` while that one is alive."""
+    taken = {other.session.name.casefold() for other in running(ledger)}
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    free = next(choice for choice in names if choice.casefold() not in taken)
+    identity = free, folder, kind
+    ledger.run("INSERT OR IGNORE INTO sessions (name, folder, kind) VALUES (?, ?, ?)", *identity)
+    found = ledger.value(
+        "SELECT id FROM sessions WHERE name = ? AND folder = ? AND kind = ?", *identity
+    )
+    ledger.run(
+        "UPDATE OR REPLACE processes SET session = ? WHERE id = ?", found, ledger.bell.process
+    )
+    return Session(found, *identity)
+
+
+def is_registered(ledger: Ledger) -> bool:
+    return ledger.one("SELECT 1 FROM processes WHERE id = ?", ledger.bell.process) is not None
+
+
+def renew(
+    ledger: Ledger, *, candidate: bool, accounts: Iterable[str], trouble: Iterable[str]
+) -> None:
+    ledger.run(
+        "UPDATE processes SET renewed = ?, candidate = ?, accounts = ?, trouble = ? WHERE id = ?",
+        *(time.monotonic(), candidate, json.dumps(list(accounts)), json.dumps(list(trouble))),
+        ledger.bell.process,
+    )
+
+
+def leave(ledger: Ledger) -> None:
+    ledger.run("DELETE FROM processes WHERE id = ?", ledger.bell.process)
+
+
+def running(ledger: Ledger) -> list[Running]:
+    """The sessions whose processes exist, oldest first."""
+    rows = ledger.all(
+        """SELECT sessions.*, processes.id AS process, pid, renewed, candidate, accounts, trouble
+        FROM processes JOIN sessions ON sessions.id = session ORDER BY processes.rowid"""
+    )
+    return [
+        Running(
+            session=_session(row),
+            process=row["process"],
+            pid=row["pid"],
+            responsive=is_fresh(ledger, row["renewed"]),
+            candidate=bool(row["candidate"]),
+            accounts=frozenset(json.loads(row["accounts"])),
+            trouble=tuple(json.loads(row["trouble"])),
+        )
+        for row in rows
+        if ledger.bell.exists(row["process"])
+    ]
+
+
+def is_fresh(ledger: Ledger, renewed: float) -> bool:
+    return time.monotonic() - renewed < ledger.timing.lease
+
+
+def ring_session(ledger: Ledger, session: int | None, topic: Topic) -> None:
+    if process := ledger.value("SELECT id FROM processes WHERE session = ?", session):
+        ledger.ring(process, topic)
+
+
+def _session(row: Row) -> Session:
+    return Session(row["id"], row["name"], row["folder"], row["kind"])

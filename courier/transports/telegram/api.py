@@ -1,0 +1,116 @@
+"""Calls the Bot API, and turns every way that can fail into `TryLater` or `Refused`."""
+
+import warnings
+from collections.abc import Awaitable
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import anyio
+import telegram
+from telegram import error as faults
+from telegram.request import HTTPXRequest
+from telegram.warnings import PTBUserWarning
+
+from courier.model.bot import Bot
+from courier.model.errors import Refused, Rejected, TransportError, TryLater
+from courier.model.messages import Json
+from courier.model.secrets import redact
+
+T = TypeVar("T")
+
+SLOWEST_LINK = 50_000  # bytes a second; a file's deadline allows for it
+
+# It would rather parse the replies, but one update that it cannot parse fails a whole batch.
+warnings.simplefilter("ignore", PTBUserWarning)
+
+
+class Conflict(TryLater):
+    """Telegram's 409: something else takes the bot's updates."""
+
+
+class Api:
+    def __init__(self, bot: Bot) -> None:
+        self._bot = bot
+        on_loopback = urlsplit(bot.api_url).hostname in ("127.0.0.1", "localhost", "::1")
+        self._request = HTTPXRequest(
+            connection_pool_size=32,
+            # These count per read. Every call has one overall deadline instead.
+            read_timeout=None,
+            write_timeout=None,
+            connect_timeout=None,
+            pool_timeout=None,
+            media_write_timeout=None,
+            proxy=bot.proxy,
+            httpx_kwargs={"trust_env": not on_loopback},
+        )
+        self._client = telegram.Bot(
+            bot.token,
+            base_url=f"{bot.api_url}/bot",
+            request=self._request,
+            get_updates_request=self._request,
+        )
+
+    async def call(self, method: str, params: Json, deadline: float) -> Any:
+        return await self._guard(self._client.do_api_request(method, params), deadline)
+
+    async def upload(
+        self, method: str, params: Json, field: str, file: Path, deadline: float
+    ) -> Any:
+        try:
+            deadline += file.stat().st_size / SLOWEST_LINK
+            with file.open("rb") as content:
+                upload = telegram.InputFile(content, file.name, read_file_handle=False)
+                return await self.call(method, params | {field: upload}, deadline)
+        except OSError as error:
+            raise Refused(
+                f"Its copy of the file is gone ({error.strerror}). Send it again."
+            ) from None
+
+    async def close(self) -> None:
+        await self._request.shutdown()
+
+    async def _guard(self, request: Awaitable[T], deadline: float) -> T:
+        try:
+            with anyio.fail_after(deadline):
+                return await request
+        except TimeoutError:
+            raise TryLater(f"Telegram did not answer within {deadline:g} s.") from None
+        except faults.TelegramError as error:
+            raise self._translate(error) from None
+        except (KeyError, TypeError, AttributeError):
+            raise TryLater("The reply was not Telegram's. Check the network and proxy.") from None
+
+    def _translate(self, error: faults.TelegramError) -> TransportError:
+        said = redact(error.message)[:300]
+        if "Entity Too Large" in said:
+            return Rejected("Telegram refused it as too large. Send less at once.")
+        if isinstance(error.__cause__, faults.TelegramError):  # no JSON: a proxy or portal answered
+            return TryLater(f"Cannot reach Telegram: {said.partition('. Parsing')[0]}.")
+        match error:
+            case faults.RetryAfter(retry_after=after):
+                seconds = after.total_seconds() if isinstance(after, timedelta) else after
+                return TryLater("Telegram asks for a pause (429).", after=seconds)
+            case faults.ChatMigrated(new_chat_id=chat):
+                return TryLater("The group became a supergroup.", moved_to=str(chat))
+            case faults.InvalidToken():
+                return Refused(
+                    f"Telegram refused COURIER_TELEGRAM_TOKEN from {self._bot.token_source}. "
+                    "Put the current token from @BotFather there."
+                )
+            case faults.Forbidden():
+                return Refused(
+                    f"Telegram refused it: {said}. The person must unblock or /start the bot, "
+                    "or add it to the group."
+                )
+            case faults.BadRequest() if "chat not found" in said.lower():
+                return Refused(
+                    "Telegram refused it: chat not found. Check the chat id, and that the person "
+                    "has sent /start to the bot."
+                )
+            case faults.BadRequest():
+                return Rejected(f"Telegram refused it: {said}. Change it and send it again.")
+            case faults.Conflict():
+                return Conflict(said)
+        return TryLater(f"Cannot reach Telegram: {said.rstrip('.: ')}.")

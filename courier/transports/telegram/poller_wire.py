@@ -1,0 +1,83 @@
+"""What passes between the holder and its poller: the environment at the start, then JSON lines."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from courier.model.bot import DEFAULT_API_URL, Bot
+from courier.model.errors import BadSettings
+from courier.model.messages import Json
+from courier.model.timing import Timing
+
+LINE_BYTES = 16 * 2**20
+
+Cause = Literal["network", "refused", "rival", "webhook"]
+
+
+@dataclass(frozen=True)
+class Hello:
+    pid: int
+
+
+@dataclass(frozen=True)
+class Message:
+    update: Json
+
+
+@dataclass(frozen=True)
+class Heartbeat:
+    error: str | None = None
+    cause: Cause | None = None
+
+
+@dataclass(frozen=True)
+class Ack:
+    pass
+
+
+Line = Hello | Message | Heartbeat | Ack
+_TYPES: dict[str, type[Line]] = {
+    "hello": Hello,
+    "message": Message,
+    "heartbeat": Heartbeat,
+    "ack": Ack,
+}
+
+
+def encode(line: Line) -> bytes:
+    fields = {"type": type(line).__name__.lower()} | vars(line)
+    # JSON can carry half a surrogate pair, which no later step could store.
+    return json.dumps(fields, ensure_ascii=False).encode(errors="replace") + b"\n"
+
+
+def decode(raw: bytes | None) -> Line:
+    """Raises ValueError for anything but a line of this protocol."""
+    try:
+        fields = json.loads(raw or b"")
+        kind = _TYPES[fields["type"]]
+        return kind(**{name: fields[name] for name in kind.__match_args__ if name in fields})
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise ValueError("not a poller line") from None
+
+
+def to_environment(bot: Bot, timing: Timing) -> dict[str, str]:
+    return {
+        "COURIER_TELEGRAM_TOKEN": bot.token,
+        "COURIER_TELEGRAM_API_URL": bot.api_url,
+        "COURIER_TELEGRAM_PROXY": bot.proxy or "",
+        "COURIER_POLLER_TOKEN_SOURCE": bot.token_source,
+        "COURIER_POLLER_TIMING": json.dumps(asdict(timing)),
+    }
+
+
+def from_environment(environ: Mapping[str, str]) -> tuple[Bot, Timing]:
+    if not environ.get("COURIER_TELEGRAM_TOKEN"):
+        raise BadSettings("--telegram-poller is internal. Run `courier`, which starts it.")
+    bot = Bot(
+        token=environ["COURIER_TELEGRAM_TOKEN"],
+        token_source=environ.get("COURIER_POLLER_TOKEN_SOURCE", "the environment"),
+        api_url=environ.get("COURIER_TELEGRAM_API_URL") or DEFAULT_API_URL,
+        proxy=environ.get("COURIER_TELEGRAM_PROXY") or None,
+    )
+    return bot, Timing(**json.loads(environ.get("COURIER_POLLER_TIMING", "{}")))

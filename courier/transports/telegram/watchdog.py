@@ -1,0 +1,116 @@
+"""The holder's side of the poller: starts it, commits what it brings, and replaces it."""
+
+import contextlib
+import os
+import sys
+import time
+from collections import deque
+
+import anyio
+from anyio.abc import Process
+
+from courier.log import log, trace
+from courier.model.bot import Bot
+from courier.model.lines import LineBuffer
+from courier.model.timing import Timing
+from courier.model.transport import Health, Incoming, Receiver
+from courier.transports.telegram import poller_wire as wire
+from courier.transports.telegram.updates import read_update
+
+# -P: a `courier` folder in the user's project must not be run, least of all with the token.
+COMMAND = (sys.executable, "-P", "-m", "courier", "--telegram-poller")
+
+_RIVAL = (
+    "not receiving reliably: another program polls this bot (409), and takes some of its "
+    "messages. A bot serves one machine. Stop the other program, or make a second bot."
+)
+_WEBHOOK = (
+    "not receiving: the bot has a webhook, which gets its messages. If nothing needs it, "
+    "remove it with the Bot API's deleteWebhook; else make a second bot."
+)
+
+
+class Watchdog:
+    def __init__(self, bot: Bot, timing: Timing, receiver: Receiver) -> None:
+        self._bot = bot
+        self._timing = timing
+        self._receiver = receiver
+        self._pauses = timing.backoff()
+        self._conflicts: deque[float] = deque(maxlen=3)
+
+    async def run(self) -> None:
+        while True:
+            environment = os.environ | wire.to_environment(self._bot, self._timing)
+            child = await anyio.open_process(COMMAND, env=environment)
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(_log_stderr, child)
+                try:
+                    await self._serve(child)
+                except TimeoutError:
+                    self._report_restart(f"was silent for {self._timing.watchdog:g} s")
+                except ValueError:
+                    self._report_restart("wrote something unreadable")
+                except (anyio.EndOfStream, anyio.BrokenResourceError, ConnectionError):
+                    self._report_restart("exited")
+                finally:
+                    await self._stop(child)
+            await anyio.sleep(next(self._pauses))
+
+    def _report_restart(self, reason: str) -> None:
+        self._receiver.report(Health(False, f"restarting: the poller {reason}"))
+
+    async def _serve(self, child: Process) -> None:
+        assert child.stdin and child.stdout
+        buffer = LineBuffer(wire.LINE_BYTES)
+        batch: list[Incoming] = []
+        while True:
+            # Only the child's silence counts. Waiting for the ledger is not its fault.
+            with anyio.fail_after(self._timing.watchdog):
+                while not (lines := buffer.feed(await child.stdout.receive())):
+                    pass
+            for line in map(wire.decode, lines):
+                match line:
+                    case wire.Hello(pid):
+                        log.info("poller started", pid=pid)
+                    case wire.Message(update):
+                        batch += read_update(update)
+                    case wire.Heartbeat():
+                        trace("heartbeat", updates=len(batch), error=line.error)
+                        await self._receiver.store(batch)
+                        batch = []
+                        self._receiver.report(self._health(line))
+                        self._pauses = self._timing.backoff()
+                        await child.stdin.send(wire.encode(wire.Ack()))
+
+    def _health(self, beat: wire.Heartbeat) -> Health:
+        match beat.cause:
+            case None:
+                return Health(True, "receiving")
+            case "webhook":
+                return Health(False, _WEBHOOK, alarm=True)
+            case "rival":
+                # A single 409 is normal when the holder changes.
+                self._conflicts.append(now := time.monotonic())
+                repeated = len(self._conflicts) == 3 and now - self._conflicts[0] < 120
+                return Health(False, _RIVAL, alarm=repeated)
+        return Health(False, f"not receiving, and trying again. {beat.error}")
+
+    async def _stop(self, child: Process) -> None:
+        cancelled = anyio.current_effective_deadline() < 0  # probably exiting, so in a hurry
+        grace = self._timing.exit / 4 if cancelled else self._timing.kill_grace
+        with anyio.CancelScope(shield=True):
+            with contextlib.suppress(ProcessLookupError):
+                child.terminate()
+                with anyio.move_on_after(grace):
+                    await child.wait()
+                child.kill()
+            await child.aclose()
+
+
+async def _log_stderr(child: Process) -> None:
+    assert child.stderr
+    buffer = LineBuffer(65536)
+    with contextlib.suppress(anyio.ClosedResourceError):
+        async for chunk in child.stderr:
+            for line in filter(None, buffer.feed(chunk)):
+                log.warning("poller", said=line.decode(errors="replace"))
