@@ -26,7 +26,9 @@ class Telegram:
         self._loading = anyio.Lock()
 
     async def listen(self, receiver: Receiver) -> None:
-        await Watchdog(self._bot, self._timing, receiver).run()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._connect)  # so that the first answer does not wait for it
+            await Watchdog(self._bot, self._timing, receiver).run()
 
     def split(self, outgoing: Outgoing) -> list[Call]:
         return parts.plan(outgoing)
