@@ -1,5 +1,6 @@
 """Calls the Bot API, and turns every way that can fail into `TryLater` or `Refused`."""
 
+import re
 import warnings
 from collections.abc import Awaitable
 from datetime import timedelta
@@ -86,8 +87,11 @@ class Api:
         said = redact(error.message)[:300]
         if "Entity Too Large" in said:
             return Rejected("Telegram refused it as too large. Send less at once.")
-        if isinstance(error.__cause__, faults.TelegramError):  # no JSON: a proxy or portal answered
-            return TryLater(f"Cannot reach Telegram: {said.partition('. Parsing')[0]}.")
+        if "Parsing the server response" in f"{error} {error.__cause__}":
+            status = re.search(r"\(\d+\)", f"{error} {error.__cause__}")
+            return TryLater(
+                f"A gateway answered in Telegram's place {status[0] if status else ''}."
+            )
         match error:
             case faults.RetryAfter(retry_after=after):
                 seconds = after.total_seconds() if isinstance(after, timedelta) else after
