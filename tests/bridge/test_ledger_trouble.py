@@ -1,0 +1,73 @@
+"""What cannot be stored is not acknowledged, and work resumes when it can."""
+
+import contextlib
+import resource
+import sqlite3
+
+import pytest
+
+from tests.support.waiting import eventually
+
+
+@contextlib.contextmanager
+def locked(bench, agent):
+    with contextlib.closing(sqlite3.connect(bench.ledger, timeout=30)) as ledger:
+        ledger.execute("BEGIN IMMEDIATE")
+        yield
+
+
+@contextlib.contextmanager
+def disk(bench, agent):
+    """No file of the leader's can be written past its first byte, as if there were no room."""
+    if not hasattr(resource, "prlimit"):
+        pytest.skip("limiting another process needs Linux")
+    soft, hard = resource.prlimit(agent.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(agent.pid, resource.RLIMIT_FSIZE, (1, hard))
+    yield
+    resource.prlimit(agent.pid, resource.RLIMIT_FSIZE, (soft, hard))
+
+
+@pytest.mark.parametrize("trouble", [locked, disk])
+def test_nothing_is_acknowledged_until_the_ledger_can_be_written(bench, trouble):
+    bench.timing["ledger_patience"] = 0.5
+    agent = bench.holder()
+    cause = trouble.__name__
+
+    with trouble(bench, agent):
+        bench.api.say("keep me")
+        eventually(lambda: cause in agent.call("status")["ledger"], f"{cause!r} in the status")
+        assert cause in agent.refused("send-message", text="not accepted")
+        assert len(bench.api.queue) == 1
+        assert agent.events == []
+
+    agent.event("keep me")
+    bench.acknowledged()
+    assert agent.read() == ["keep me"]
+    agent.call("send-message", text="accepted")
+    bench.shown("accepted")
+    assert bench.api.texts() == ["accepted"]
+    eventually(lambda: cause not in agent.call("status")["ledger"], "a healthy status")
+    assert "Traceback" not in agent.stderr
+
+
+def test_a_leader_that_starts_on_a_locked_ledger_shakes_hands_and_catches_up(bench):
+    bench.timing["ledger_patience"] = 0.5
+    bench.leader().hang_up()
+    bench.api.say("for the late starter")
+
+    with locked(bench, None):
+        agent = bench.leader()
+        agent.status_with("locked")
+
+    agent.event("for the late starter")
+
+
+def test_a_file_that_is_no_ledger_is_named_and_left_untouched(bench):
+    bench.ledger.write_bytes(b"somebody's notes\n" * 100)
+
+    done = bench.run("send", "hello")
+
+    assert done.returncode != 0
+    assert "courier.db" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert bench.ledger.read_bytes() == b"somebody's notes\n" * 100
