@@ -45,7 +45,7 @@ class Presence:
 
     async def run(self) -> None:
         while True:
-            await self._office.ledger.insist(self._renew_or_join)
+            self._session = await self._office.ledger.insist(self._renew_or_join)
             self.joined.set()
             await anyio.sleep(self._office.timing.renew)
 
@@ -57,16 +57,16 @@ class Presence:
 
     async def _announce(self) -> None:
         with contextlib.suppress(LedgerUnavailable):  # then the next renewal does it
-            await self._office.ledger.write(self._renew_or_join)
+            self._session = await self._office.ledger.write(self._renew_or_join)
 
-    def _renew_or_join(self) -> None:
-        ledger = self._office.ledger
+    def _renew_or_join(self) -> Session | None:
+        ledger, session = self._office.ledger, self._session
         ledger.bell.install()
         if not processes.is_registered(ledger):
             processes.register(ledger)
             if who := self._identity:
-                self._session = processes.take_session(ledger, who.name, who.folder, who.kind)
-                inbound.push_again(ledger, self._session.id)
+                session = processes.take_session(ledger, who.name, who.folder, who.kind)
+                inbound.push_again(ledger, session.id)
                 ledger.ring(ledger.bell.process, Topic.INBOX)
         processes.renew(
             ledger,
@@ -76,3 +76,4 @@ class Presence:
         )
         if self._candidate:
             routing.route_waiting(ledger)
+        return session

@@ -51,6 +51,7 @@ class Bench:
             "PATH": os.environ["PATH"],
             "HOME": str(self.root),
             "COURIER_HOME": str(self.home),
+            "XDG_RUNTIME_DIR": str(self.root),  # or `notify` would find the real desktop
         }
         self.write_env()
 

@@ -1,10 +1,12 @@
-"""What `ps` knows about the processes that a test started."""
+"""What the system knows about the processes that a test started."""
 
 import contextlib
 import os
 import signal
 import subprocess
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class Process:
 
 def living() -> list[Process]:
     """Zombies are left out: they have ended, and only wait for their parent to notice."""
+    if sys.platform == "linux":  # where a bare system has no `ps`
+        return [found for folder in Path("/proc").glob("[0-9]*") if (found := _from_proc(folder))]
     table = subprocess.check_output(
         ["ps", "-Aww", "-o", "stat=,pid=,ppid=,args="], text=True, errors="replace"
     )
@@ -25,6 +29,15 @@ def living() -> list[Process]:
         for state, pid, parent, *command in rows
         if not state.startswith("Z")
     ]
+
+
+def _from_proc(folder: Path) -> Process | None:
+    with contextlib.suppress(OSError):
+        state, parent, *_ = (folder / "stat").read_bytes().rpartition(b")")[2].split()
+        command = (folder / "cmdline").read_bytes().replace(b"\0", b" ").decode(errors="replace")
+        if state != b"Z":
+            return Process(int(folder.name), int(parent), command.strip())
+    return None
 
 
 def is_alive(pid: int) -> bool:

@@ -24,10 +24,18 @@ def _said(message: Json) -> Said:
     answered = message.get("reply_to_message")
     return Said(
         ref=ref_of(message),
-        address=str(int(message["chat"]["id"])),
+        address=_address(message),
         sender_id=str(int(user["id"])),
         sender=str(user.get("username") or user.get("first_name") or user["id"]),
         text=str(message.get("text") or message.get("caption") or "[a message without text]"),
         written=float(message["date"]),
         reply_to=ref_of(answered) if answered else None,
+    )
+
+
+def _address(message: Json) -> str:
+    chat = str(int(message["chat"]["id"]))
+    # Outside a topic, `message_thread_id` only marks a chain of replies.
+    return (
+        f"{chat}/{int(message['message_thread_id'])}" if message.get("is_topic_message") else chat
     )

@@ -91,8 +91,9 @@ class Watchdog:
             case "rival":
                 # A single 409 is normal when the holder changes.
                 self._conflicts.append(now := time.monotonic())
-                repeated = len(self._conflicts) == 3 and now - self._conflicts[0] < 120
-                return Health(False, _RIVAL, alarm=repeated)
+                if len(self._conflicts) == 3 and now - self._conflicts[0] < 120:
+                    return Health(False, _RIVAL, alarm=True)
+                return Health(False, "not receiving, and trying again. The poll was cut off.")
         return Health(False, f"not receiving, and trying again. {beat.error}")
 
     async def _stop(self, child: Process) -> None:
