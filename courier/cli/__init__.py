@@ -5,7 +5,7 @@ import click
 from courier import __version__
 from courier.cli.common import Options, with_options
 from courier.cli.send import send
-from courier.cli.serve import run_leader, run_poller
+from courier.cli.serve import run_poller, run_session
 from courier.cli.status import status
 
 
@@ -16,10 +16,13 @@ from courier.cli.status import status
 )
 @click.option("--name", help="The session's name.  [default: the folder's name]")
 @click.option("--toolset", type=click.Choice(["chat"]), default="chat", show_default=True)
+@click.option("--relay", metavar="NAME", help="Be the worker of this relay.")
 @click.option("--telegram-poller", is_flag=True, hidden=True)
 @click.version_option(__version__, prog_name="courier")
 @with_options
-def main(options: Options, name: str | None, toolset: str, telegram_poller: bool) -> None:
+def main(
+    options: Options, name: str | None, toolset: str, relay: str | None, telegram_poller: bool
+) -> None:
     """Talk to your running coding agents from a phone.
 
     Without a command, this is an MCP server on stdio, for an agent's host to start.
@@ -33,4 +36,4 @@ def main(options: Options, name: str | None, toolset: str, telegram_poller: bool
     if telegram_poller:
         run_poller()
     else:
-        run_leader(options, name, toolset)
+        run_session(options, name, toolset, relay)

@@ -26,14 +26,14 @@ class Options:
     log_level: str | None
     timing: Timing
 
-    def open_office(self, default_log_level: str = "error") -> "Office":
+    def open_office(self, default_log_level: str = "error", *, files: bool = True) -> "Office":
         from courier import log
         from courier.config.settings import SettingsWatch
         from courier.post.office import Office
         from courier.store.ledger import Ledger
 
         log.configure(self.log, self.log_level or ("info" if self.log else default_log_level))
-        settings = SettingsWatch(self.config, Path.cwd(), os.environ)
+        settings = SettingsWatch(self.config, Path.cwd(), os.environ, files=files)
         return Office(Ledger(settings.home, self.timing), settings)
 
     def run(self, work: Callable[["Office"], Awaitable[T]]) -> T:

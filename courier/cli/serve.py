@@ -8,24 +8,34 @@ from pathlib import Path
 
 from courier.cli.common import Options
 from courier.model.errors import BadRequest
+from courier.model.relays import check_name
 
 
-def run_leader(options: Options, name: str | None, toolset: str) -> None:
-    if name is not None and not re.fullmatch(r"\w[\w.-]{0,63}", name):
+def run_session(options: Options, name: str | None, toolset: str, relay: str | None) -> None:
+    if relay is not None:
+        check_name(relay)
+        if name or toolset != "chat":
+            raise BadRequest("A worker has its relay's name and tools. Give --relay alone.")
+    elif name is not None and not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise BadRequest("--name takes up to 64 letters, digits, `.`, `-` and `_`, such as `api`.")
     gc.disable()  # collecting during the imports costs a fifth of the start, and frees nothing
     import anyio
 
+    from courier.post.desk import Desk
     from courier.post.presence import Identity
     from courier.roles.leader import lead
     from courier.roles.lifetime import until_signalled
+    from courier.roles.worker import work
 
     folder = os.fsencode(Path.cwd()).decode(errors="replace")
-    identity = Identity(name or _name_of(folder), folder, toolset)
-    office = options.open_office("info")
+    office = options.open_office("info", files=relay is None)
+    if relay is None:
+        role = partial(lead, Desk(office, Identity(name or _name_of(folder), folder, toolset)))
+    else:
+        role = partial(work, Desk(office, Identity(relay, folder, "worker")), relay)
     gc.freeze()
     gc.enable()
-    anyio.run(until_signalled, partial(lead, office, identity), options.timing.exit)
+    anyio.run(until_signalled, role, options.timing.exit)
     office.ledger.close()
     os._exit(0)  # without waiting for threads
 

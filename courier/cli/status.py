@@ -42,6 +42,13 @@ def _rows(found: Json) -> list[tuple[str, str]]:
         ("ledger", found["ledger"]),
         *found["transports"].items(),
         *(("session", session) for session in sessions or ["none is running"]),
+        *(("relay", _relay(relay)) for relay in found["relays"]),
         ("messages", queues or "unknown"),
         *(("trouble", trouble) for trouble in found["trouble"]),
     ]
+
+
+def _relay(relay: Json) -> str:
+    return "{name}: {health}, {queued} queued, {messages_last_minute} in the last minute".format(
+        **relay
+    )

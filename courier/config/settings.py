@@ -20,6 +20,7 @@ YAML_KEYS = telegram.ID_LISTS
 @dataclass(frozen=True)
 class Settings:
     folder: Path
+    relay_folder: Path
     bot: Bot | None = None
     telegram: Account | None = None
     notes: tuple[str, ...] = ()  # worth saying in `status`, but no fault
@@ -50,19 +51,28 @@ def load(config: Path | None, cwd: Path, environ: Mapping[str, str]) -> Settings
             f"Nobody may write to the bot. Set {telegram.CHAT_ID} to your own user id, "
             f"or list allowed-senders in {yaml_file}.",
         )
-    return Settings(choice.folder, bot, account if bot else None, notes)
+    relay_folder = _relay_folder(variables, home_of(environ))
+    return Settings(choice.folder, relay_folder, bot, account if bot else None, notes)
+
+
+def _relay_folder(variables: Variables, home: Path) -> Path:
+    return Path(variables.get("COURIER_RELAY_DIR") or home / "relays").expanduser().absolute()
 
 
 class SettingsWatch:
     """The last good settings. Until there have been any, nothing is set up."""
 
-    def __init__(self, config: Path | None, cwd: Path, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, config: Path | None, cwd: Path, environ: Mapping[str, str], *, files: bool = True
+    ) -> None:
+        """A worker has no `files`, and so no account."""
         self.home = home_of(environ)
         self._arguments = config, cwd, environ
         folders = [config] if config else [self.home, cwd]
-        self._paths = [folder / name for folder in folders for name in FILES]
-        self._stamps: list[object] | None = None
-        self._good = Settings(config or self.home)
+        self._paths = [folder / name for folder in folders for name in FILES if files]
+        self._stamps: list[object] = []
+        relay_folder = _relay_folder(Variables(None, environ), self.home)
+        self._good = Settings(config or self.home, relay_folder)
         self._fault: str | None = None
 
     @property

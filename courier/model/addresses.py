@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 LOCAL = "local"  # both an account and its only address
+LEADER = "leader"  # a worker's only address
 COURIER = "courier"  # the account of what Courier itself tells an agent
 
 _CHAT = re.compile(r"-?[0-9]{1,20}(/[0-9]{1,20})?")

@@ -8,7 +8,7 @@ class Session:
     id: int
     name: str
     folder: str
-    kind: str  # its toolset
+    kind: str  # its toolset, or `worker`
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,12 @@ class Timing:
     slow_retry: float = 60
     give_up: float = 24 * 3600
 
+    # Relays.
+    relay_grace: float = 1  # a new peer has this long to say hello
+    relay_redial: float = 0.5
+    relay_silence: float = 30  # between Couriers, which ping three times as often
+    worker_gone: float = 10
+
     exit: float = 1  # the hard deadline for ending the process
 
     def backoff(self) -> Iterator[float]:

@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 class Said:
     """A message from outside."""
 
-    ref: str  # unique within the account, so that a repeat can be dropped
+    ref: str | None  # unique within the account, so that a repeat can be dropped
     address: str
     sender_id: str
     sender: str
@@ -19,7 +19,14 @@ class Said:
     reply_to: str | None = None  # a ref
 
 
-Incoming = Said
+@dataclass(frozen=True)
+class Attendance:
+    """A worker is at its relay, or has been away for a while."""
+
+    here: bool
+
+
+Incoming = Said | Attendance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +64,6 @@ class Transport(Protocol[Part]):
         """Always the same parts for the same value, so that any holder can resume. Thread-safe."""
 
     async def send(self, address: str, part: Part) -> str | None:
-        """Sends one part, within a deadline, and gives its ref."""
+        """Sends one part and gives its ref. It ends by a deadline, or when `listen` does."""
 
     async def close(self) -> None: ...

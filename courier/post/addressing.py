@@ -1,11 +1,12 @@
 """Turns what an agent wrote in `to` and `reply_to` into a conversation that it may write to."""
 
-from courier.model.addresses import COURIER, LOCAL, Conversation, chat_of, is_chat
+from courier.model.addresses import COURIER, LEADER, LOCAL, Conversation, chat_of, is_chat
 from courier.model.errors import BadRequest, BadSettings
 from courier.model.messages import Message
+from courier.model.relays import relay_account, worker_account
 from courier.model.sessions import Session
 from courier.post.office import Office
-from courier.store import messages, moves
+from courier.store import messages, moves, relays
 
 
 def own_message(office: Office, session: Session, message_id: str) -> Message:
@@ -19,13 +20,29 @@ def own_message(office: Office, session: Session, message_id: str) -> Message:
     return message
 
 
-def resolve(office: Office, to: str | None, answered: Message | None) -> Conversation:
-    address = (to or "").strip() or _implied(office, answered)
-    if address == LOCAL:
+def resolve(
+    office: Office, session: Session, to: str | None, answered: Message | None
+) -> Conversation:
+    to = (to or "").strip()
+    if session.kind == "worker":
+        if to.lower() not in ("", LEADER):
+            raise BadRequest("A worker can write only to `leader`. Leave out `to`.")
+        return Conversation(worker_account(session.id), LEADER)
+    address = to or _implied(office, answered)
+    if address.lower() == LOCAL:
         return Conversation(LOCAL, LOCAL)
     if is_chat(address):
         return _chat(office, address)
-    raise BadRequest(f"Unknown address {address[:80]!r}. Use a chat id, or `local`.")
+    own = relays.of(office.ledger, session.id)
+    for relay in own:
+        if relay.name.lower() == address.lower():
+            return Conversation(relay_account(relay.name), relay.name)
+    chats = sorted(chat for account in office.settings.current.accounts for chat in account.chats)
+    known = [*(relay.name for relay in own), *chats, LOCAL]
+    raise BadRequest(
+        f"Unknown address {address[:80]!r}. Use one of: {', '.join(known)}. "
+        "For a new worker, call create-relay first."
+    )
 
 
 def _implied(office: Office, answered: Message | None) -> str:

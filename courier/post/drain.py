@@ -37,8 +37,14 @@ class Drain:
         self._transport = transport
         self._busy: set[str] = set()
         self._throttled: dict[str, float] = {}  # chat -> until when
+        self._recovered = anyio.Event()
+
+    def retry_now(self) -> None:
+        self._recovered.set()
+        self._recovered = anyio.Event()
 
     async def run(self) -> None:
+        self._busy.clear()
         with self._ledger.bell.listen(Topic.OUTBOX) as rung:
             async with anyio.create_task_group() as lanes:
                 while True:
@@ -57,13 +63,16 @@ class Drain:
             if (left := self._throttled.get(chat_of(address), 0) - time.monotonic()) > 0:
                 await anyio.sleep(left)
                 continue
+            recovered = self._recovered
             try:
                 outgoing = self._outgoing(message)
                 if split is None or split[0] != outgoing:
                     split = outgoing, await self._split(outgoing)
                 await self._send_next(message, split[1])
             except TryLater as delay:
-                await self._wait_out(message, delay, next(pauses))
+                if await self._put_off(message, delay):
+                    with anyio.move_on_after(next(pauses)):
+                        await recovered.wait()
             except Refused as refusal:
                 await self._fail(message, str(refusal))
             else:
@@ -93,22 +102,22 @@ class Drain:
             if last:
                 uploads.discard(self._ledger.home, message)
 
-    async def _wait_out(self, message: Message, delay: TryLater, pause: float) -> None:
+    async def _put_off(self, message: Message, delay: TryLater) -> bool:
+        """Records a failed attempt. Gives whether the usual pause should follow."""
         ledger, reason = self._ledger, redact(str(delay))
         if (new := delay.moved_to) is not None:
             await ledger.insist(lambda: moves.add(ledger, message.account, message.address, new))
             ledger.bell.ring(ledger.bell.process, Topic.OUTBOX)
-            return
+            return False
         if time.time() - message.written > self._timing.give_up:
             await self._fail(message, f"Courier gave up after 24 hours. {reason}")
-            return
+            return False
         if delay.after is not None:
             self._throttled[chat_of(message.address)] = time.monotonic() + delay.after
         if reason != message.error:
             log.warning("send delayed", id=message.id, reason=reason)
             await ledger.insist(lambda: outbound.record_delay(ledger, message, reason))
-        if delay.after is None:
-            await anyio.sleep(pause)
+        return delay.after is None
 
     async def _fail(self, message: Message, reason: str) -> None:
         log.warning("send failed", id=message.id, reason=reason)

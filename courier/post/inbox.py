@@ -66,7 +66,6 @@ class Inbox:
 
     async def push(self, show: Callable[[Sequence[Event]], Awaitable[None]]) -> None:
         """Pushes each new message once."""
-        await self._presence.joined.wait()
         with self._ledger.bell.listen(Topic.INBOX) as rung:
             while True:
                 while not self._readers and (batch := self._unpushed()):

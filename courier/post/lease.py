@@ -3,6 +3,8 @@
 import contextlib
 from dataclasses import dataclass
 
+import anyio
+
 from courier.model.errors import LeaseLost, LedgerUnavailable
 from courier.store import leases
 from courier.store.ledger import Ledger
@@ -21,6 +23,13 @@ class Lease:
             return None
         epoch = await ledger.write(lambda: leases.acquire(ledger, account))
         return None if epoch is None else cls(ledger, account, epoch)
+
+    @classmethod
+    async def take(cls, ledger: Ledger, account: str) -> "Lease":
+        """Waits until the account is free."""
+        while (lease := await cls.try_for(ledger, account)) is None:
+            await anyio.sleep(ledger.timing.probe)
+        return lease
 
     def check(self) -> None:
         """Call before every ack and send: this process may have been suspended and replaced."""

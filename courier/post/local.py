@@ -25,10 +25,10 @@ async def send(ledger: Ledger, text: str, name: str | None) -> tuple[int, str | 
             sender=LOCAL,
             text=text,
             written=time.time(),
-            session=target.session.id if target else None,
-            offered_to=target.process if target else None,
         )
-        return inbound.add(ledger, message), target.session.name if target else None
+        if target is None:
+            return inbound.add(ledger, message, None), None
+        return inbound.add(ledger, message, target.session.id), target.session.name
 
     return await ledger.write(change)
 

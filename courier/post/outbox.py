@@ -50,11 +50,10 @@ def tell_agent(ledger: Ledger, session: int, text: str, about: int | None = None
         address=LOCAL,
         sender=COURIER,
         text=text,
-        session=session,
         written=time.time(),
         reply_to=about,
     )
-    inbound.add(ledger, notice)
+    inbound.add(ledger, notice, session)
 
 
 class Outbox:
@@ -95,7 +94,6 @@ class Outbox:
 
     async def report_failures(self) -> None:
         """Tells the agent of each failure that no call is waiting for."""
-        await self._presence.joined.wait()
         with self._ledger.bell.listen(Topic.OUTCOME) as rung:
             while True:
                 if self._unreported():

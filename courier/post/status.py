@@ -3,13 +3,14 @@
 from courier.model.addresses import Account, kind_of
 from courier.model.errors import LedgerUnavailable
 from courier.model.messages import Json
-from courier.model.sessions import Running
+from courier.model.sessions import Running, Session
+from courier.post import relays
 from courier.post.office import Office
 from courier.store import inbound, leases, outbound, processes
 from courier.store.ledger import Ledger
 
 
-async def report(office: Office) -> Json:
+async def report(office: Office, own: Session | None = None) -> Json:
     settings, fault = office.settings.current, office.settings.fault
     status: Json = {
         "settings": {
@@ -21,21 +22,26 @@ async def report(office: Office) -> Json:
             "telegram": "off: the settings are broken" if fault else settings.missing_token
         },
         "sessions": [],
+        "relays": [],
         "queues": {},
         "trouble": list(office.trouble.values()),
     }
+    if own:
+        status = {"session": own.name} | status
+    if own and own.kind == "worker":
+        status["transports"] = {}
     try:
         await office.ledger.check_writable()
     except LedgerUnavailable as error:
         status["ledger"] = str(error)
     try:
-        _add_ledger_facts(office, status)
+        _add_ledger_facts(office, own, status)
     except LedgerUnavailable as error:
         status["ledger"] = str(error)
     return status
 
 
-def _add_ledger_facts(office: Office, status: Json) -> None:
+def _add_ledger_facts(office: Office, own: Session | None, status: Json) -> None:
     ledger = office.ledger
     for account in office.settings.current.accounts:
         status["transports"][kind_of(account.id)] = "not receiving until the ledger works"
@@ -43,6 +49,11 @@ def _add_ledger_facts(office: Office, status: Json) -> None:
             status["transports"][kind_of(account.id)] = _health(ledger, account)
     running = processes.running(ledger)
     status["sessions"] = [_session(ledger, one) for one in running]
+    # The person sees every relay, from its leader's end; an agent sees its own.
+    owners = [own] if own else [one.session for one in running if one.session.kind != "worker"]
+    status["relays"] = [relay for owner in owners for relay in relays.describe(ledger, owner)]
+    if own and own.kind == "worker":
+        status["transports"]["relay"] = status["relays"][0]["health"]
     status["queues"] = {
         "queued": outbound.count_all(ledger),
         "unrouted": inbound.count_unconfirmed(ledger, None),
@@ -66,6 +77,7 @@ def _session(ledger: Ledger, one: Running) -> Json:
     return {
         "name": one.session.name,
         "folder": one.session.folder,
+        "kind": one.session.kind,
         "pid": one.pid,
         "state": "running" if one.responsive else "suspended",
         "unread": inbound.count_unconfirmed(ledger, one.session.id),

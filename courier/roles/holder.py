@@ -13,9 +13,10 @@ from courier.model.errors import LeaseLost
 from courier.model.timing import Timing
 from courier.model.transport import Transport
 from courier.post.drain import Drain
-from courier.post.intake import Intake
+from courier.post.intake import Intake, Sorter
 from courier.post.lease import Lease
 from courier.post.office import Office
+from courier.post.people import PeopleMail
 from courier.roles.supervisor import supervise
 
 Login = TypeVar("Login")
@@ -46,6 +47,7 @@ async def stand_for(
                 office,
                 lease,
                 connect(wanted[1], office.timing),
+                PeopleMail(office, lease.account),
                 lambda wanted=wanted: find(office.settings.current) == wanted,  # type: ignore[misc]
             )
         else:
@@ -53,14 +55,19 @@ async def stand_for(
 
 
 async def hold(
-    office: Office, lease: Lease, transport: Transport[Any], still_wanted: Callable[[], bool]
+    office: Office,
+    lease: Lease,
+    transport: Transport[Any],
+    sorter: Sorter,
+    still_wanted: Callable[[], bool],
 ) -> None:
     """Returns when the lease is lost or no longer wanted."""
     log.info("holding", account=lease.account, epoch=lease.epoch)
-    intake = Intake(office, lease)
+    drain = Drain(lease, transport)
+    intake = Intake(office, lease, sorter, on_recovery=drain.retry_now)
     duties = {
         "receiving": lambda: transport.listen(intake),
-        "sending": lambda: Drain(lease, transport).run(),
+        "sending": drain.run,
         "health": intake.publish_health,
     }
     try:

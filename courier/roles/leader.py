@@ -1,51 +1,29 @@
-"""The leader: one agent's session, which also stands for holder."""
+"""The leader: one agent's session, which also stands for holder and serves relays."""
 
 from collections.abc import Callable
 
 import anyio
 
-from courier.post.inbox import Inbox
-from courier.post.office import Office
-from courier.post.outbox import Outbox
-from courier.post.presence import Identity, Presence
+from courier.post.desk import Desk
 from courier.roles.holder import stand_for_telegram
-from courier.roles.supervisor import supervise
+from courier.roles.relays import Relays
+from courier.roles.session import run_session
 from courier.serving.stdio import CHANNEL, Stdio
-from courier.toolsets.chat import Chat
+from courier.toolsets.chat import leader_toolset
 from courier.transports.desktop import Desktop
 
 
-async def lead(office: Office, identity: Identity, stop: Callable[[], None]) -> None:
-    presence = Presence(office, identity)
-    inbox, outbox = Inbox(office, presence), Outbox(office, presence)
-    chat = Chat(office, presence, inbox, outbox, Desktop())
-    stdio = Stdio(chat.toolset(), [CHANNEL], stop)
+async def lead(desk: Desk, stop: Callable[[], None]) -> None:
+    async def stand_as_candidate() -> None:
+        await stdio.initialized.wait()  # a server that no host has taken up must get no messages
+        await desk.presence.stand_as_candidate()
 
-    async def push() -> None:
-        await stdio.initialized.wait()
-        await presence.stand_as_candidate()
-        await inbox.push(stdio.push)
-
-    async def hold_telegram() -> None:
-        await presence.joined.wait()
-        await stand_for_telegram(office)
-
-    duties = {
-        "presence": presence.run,
-        "pushing": push,
-        "records": inbox.keep_records,
-        "failures": outbox.report_failures,
-        "telegram": hold_telegram,
-    }
-    try:
-        async with anyio.create_task_group() as tasks:
-            for name, duty in duties.items():
-                tasks.start_soon(supervise, office, name, duty)
-            # With an unusable ledger the handshake still goes ahead, so that `status` can say why.
-            with anyio.move_on_after(office.timing.ledger_patience):
-                await presence.joined.wait()
-            await stdio.serve()
-    finally:
-        with anyio.CancelScope(shield=True):
-            await inbox.record()
-            await presence.leave()
+    async with anyio.create_task_group() as tasks:
+        relays = Relays(desk.office, desk.presence, tasks)
+        stdio = Stdio(leader_toolset(desk, Desktop(), relays), [CHANNEL], stop)
+        duties = {
+            "candidacy": stand_as_candidate,
+            "telegram": lambda: stand_for_telegram(desk.office),
+            "relays": relays.reopen,
+        }
+        await run_session(desk, stdio, duties)

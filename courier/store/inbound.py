@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from dataclasses import replace
 
 from courier.model.messages import Message
 from courier.store import messages, processes
@@ -12,11 +13,12 @@ _UNCONFIRMED = "state IN ('waiting', 'pushed')"
 _IDS = "(SELECT value FROM json_each(?))"
 
 
-def add(ledger: Ledger, message: Message) -> int:
-    added = messages.add(ledger, message)
+def add(ledger: Ledger, message: Message, session: int | None) -> int:
+    process = processes.ring_session(ledger, session, Topic.INBOX)
+    offered_to = process if process and ledger.bell.exists(process) else None
+    added = messages.add(ledger, replace(message, session=session, offered_to=offered_to))
     if message.ref is not None:
         messages.add_ref(ledger, message.account, message.ref, added)
-    processes.ring_session(ledger, message.session, Topic.INBOX)
     return added
 
 

@@ -33,7 +33,7 @@ def add_ref(ledger: Ledger, account: str, ref: str, message: int | None, part: i
     ledger.run("REPLACE INTO refs VALUES (?, ?, ?, ?)", account, ref, message, part)
 
 
-def has_seen(ledger: Ledger, account: str, ref: str) -> bool:
+def has_seen(ledger: Ledger, account: str, ref: str | None) -> bool:
     return ledger.one("SELECT 1 FROM refs WHERE account = ? AND ref = ?", account, ref) is not None
 
 
@@ -47,6 +47,11 @@ def by_ref(ledger: Ledger, account: str, ref: str | None) -> Message | None:
 def refs_of(ledger: Ledger, message_id: int) -> list[str]:
     rows = ledger.all("SELECT ref FROM refs WHERE message = ? ORDER BY part", message_id)
     return [ref for (ref,) in rows]
+
+
+def count_since(ledger: Ledger, session: int, account: str, since: float) -> int:
+    sql = "SELECT count(*) FROM messages WHERE session = ? AND written > ? AND account = ?"
+    return int(ledger.value(sql, session, since, account))
 
 
 def mark_noticed(ledger: Ledger, message_id: int) -> None:

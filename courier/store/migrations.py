@@ -46,6 +46,7 @@ BRIDGE = (
         noticed INTEGER NOT NULL DEFAULT 0  -- its sender has been told of its trouble
     )""",
     "CREATE INDEX by_state ON messages (state, session)",
+    "CREATE INDEX by_session ON messages (session, written)",
     "CREATE INDEX outbox ON messages (account, address, urgent DESC) WHERE state = 'queued'",
     # What the outside calls each message or part. Repeats and replies are recognised by it.
     """CREATE TABLE refs (
@@ -61,6 +62,12 @@ BRIDGE = (
         old TEXT NOT NULL,
         new TEXT NOT NULL,
         PRIMARY KEY (account, old)
+    )""",
+    """CREATE TABLE relays (
+        name TEXT PRIMARY KEY COLLATE NOCASE,  -- as macOS compares the names of their sockets
+        session INTEGER NOT NULL REFERENCES sessions,
+        path TEXT NOT NULL,
+        attended INTEGER NOT NULL DEFAULT 0  -- by a worker whose absence would be news
     )""",
     "CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
 )

@@ -70,6 +70,24 @@ def fail(ledger: Ledger, message: Message, reason: str) -> None:
     processes.ring_session(ledger, message.session, Topic.OUTCOME)
 
 
+def fail_all(ledger: Ledger, account: str, reason: str, *, noticed: bool) -> int:
+    for (session,) in ledger.all(f"SELECT DISTINCT session FROM messages {_QUEUE}", account):
+        processes.ring_session(ledger, session, Topic.OUTCOME)
+    return ledger.run(
+        """UPDATE messages INDEXED BY outbox SET state = 'failed', error = ?, noticed = ?
+        WHERE state = 'queued' AND account = ?""",
+        *(reason, noticed, account),
+    ).rowcount
+
+
+def transfer(ledger: Ledger, account: str, to_account: str, to_session: int) -> None:
+    ledger.run(
+        """UPDATE messages INDEXED BY outbox SET account = ?, session = ?
+        WHERE state = 'queued' AND account = ?""",
+        *(to_account, to_session, account),
+    )
+
+
 def unnoticed_failures(ledger: Ledger, session: int) -> list[Message]:
     return messages.select(
         ledger, "WHERE state = 'failed' AND session = ? AND NOT noticed", session

@@ -25,7 +25,8 @@ def register(ledger: Ledger) -> None:
 
 def take_session(ledger: Ledger, name: str, folder: str, kind: str) -> Session:
     """Runs this process as the session `name`, or `name-2` while that one is alive."""
-    taken = {other.session.name.casefold() for other in running(ledger)}
+    # Per kind, or one agent's several toolsets would swap names, and so messages, between runs.
+    taken = {one.session.name.casefold() for one in running(ledger) if one.session.kind == kind}
     names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
     free = next(choice for choice in names if choice.casefold() not in taken)
     identity = free, folder, kind
@@ -82,9 +83,18 @@ def is_fresh(ledger: Ledger, renewed: float) -> bool:
     return time.monotonic() - renewed < ledger.timing.lease
 
 
-def ring_session(ledger: Ledger, session: int | None, topic: Topic) -> None:
-    if process := ledger.value("SELECT id FROM processes WHERE session = ?", session):
+def ring_session(ledger: Ledger, session: int | None, topic: Topic) -> str | None:
+    """Gives the process that was rung."""
+    process: str | None = ledger.value("SELECT id FROM processes WHERE session = ?", session)
+    if process:
         ledger.ring(process, topic)
+    return process
+
+
+def named(ledger: Ledger, name: str) -> list[Session]:
+    """Every session that has had this name, newest first."""
+    rows = ledger.all("SELECT * FROM sessions ORDER BY id DESC")
+    return [_session(row) for row in rows if row["name"].casefold() == name.casefold()]
 
 
 def _session(row: Row) -> Session:

@@ -1,0 +1,20 @@
+"""All that one session works with."""
+
+from courier.model.sessions import Session
+from courier.post.inbox import Inbox
+from courier.post.office import Office
+from courier.post.outbox import Outbox
+from courier.post.presence import Identity, Presence
+
+
+class Desk:
+    def __init__(self, office: Office, identity: Identity) -> None:
+        self.office = office
+        self.ledger = office.ledger
+        self.presence = Presence(office, identity)
+        self.inbox = Inbox(office, self.presence)
+        self.outbox = Outbox(office, self.presence)
+
+    @property
+    def session(self) -> Session:
+        return self.presence.session

@@ -1,0 +1,110 @@
+"""The rules of relays: who owns one, and what becomes of what comes over it."""
+
+import time
+from collections.abc import Sequence
+
+from courier.model.addresses import LEADER, Conversation
+from courier.model.errors import BadRequest
+from courier.model.messages import Json
+from courier.model.relays import relay_account, worker_account
+from courier.model.sessions import Session
+from courier.model.transport import Attendance, Incoming, Said
+from courier.post.intake import received
+from courier.post.outbox import tell_agent
+from courier.store import inbound, leases, messages, outbound, processes, relays
+from courier.store.ledger import Ledger
+from courier.store.relays import Relay
+
+
+def check_free(ledger: Ledger, session: Session, name: str) -> None:
+    relay = relays.get(ledger, name)
+    for other in processes.running(ledger):
+        if relay and other.session.id == relay.session != session.id:
+            raise BadRequest(
+                f"The relay {name} belongs to the session {other.session.name}. Use another name."
+            )
+
+
+def claim(ledger: Ledger, session: Session, relay: Relay) -> None:
+    check_free(ledger, session, relay.name)
+    if (old := relays.get(ledger, relay.name)) and old.session != session.id:
+        # One project's tasks must not reach another project's worker.
+        give_up(ledger, old, f"The session {session.name} took the relay over.", noticed=False)
+    relays.add(ledger, relay)
+
+
+def give_up(ledger: Ledger, relay: Relay, reason: str, *, noticed: bool) -> int:
+    relays.remove(ledger, relay.name)
+    return outbound.fail_all(ledger, relay_account(relay.name), reason, noticed=noticed)
+
+
+def own(ledger: Ledger, session: Session, name: str) -> Relay:
+    relay = relays.get(ledger, name)
+    if relay is None or relay.session != session.id:
+        names = ", ".join(known.name for known in relays.of(ledger, session.id)) or "none"
+        raise BadRequest(f"This session has no relay {name[:80]}. Its relays: {names}.")
+    return relay
+
+
+def adopt_queues(ledger: Ledger, worker: Session) -> None:
+    """Takes over what this relay's earlier workers, in other folders, left unsent."""
+    running = {one.session for one in processes.running(ledger)}
+    for earlier in processes.named(ledger, worker.name):
+        if earlier.kind == "worker" and earlier not in running:
+            outbound.transfer(
+                ledger, worker_account(earlier.id), worker_account(worker.id), worker.id
+            )
+
+
+def describe(ledger: Ledger, session: Session) -> list[Json]:
+    if session.kind == "worker":
+        to_leader = Conversation(worker_account(session.id), LEADER)
+        return [{"name": session.name} | _traffic(ledger, session, to_leader)]
+    return [
+        {"name": relay.name, "path": str(relay.path)}
+        | _traffic(ledger, session, Conversation(relay_account(relay.name), relay.name))
+        for relay in relays.of(ledger, session.id)
+    ]
+
+
+def _traffic(ledger: Ledger, session: Session, conversation: Conversation) -> Json:
+    holder = leases.holder(ledger, conversation.account)
+    return {
+        "connected": bool(holder and holder.health.ok),
+        "health": holder.health.words if holder else "not open",
+        "queued": outbound.count(ledger, conversation),
+        "messages_last_minute": messages.count_since(
+            ledger, session.id, conversation.account, time.time() - 60
+        ),
+    }
+
+
+class RelayMail:
+    """All that comes over a relay is for the session at this end."""
+
+    def __init__(self, ledger: Ledger, account: str, session: Session, name: str) -> None:
+        self._ledger = ledger
+        self._account = account
+        self._session = session
+        self._name = name
+
+    def admitted(self, batch: Sequence[Incoming]) -> Sequence[Incoming]:
+        return batch  # the socket's mode is the gate
+
+    def file(self, batch: Sequence[Incoming]) -> None:
+        for item in batch:
+            match item:
+                case Said(ref=ref) if not messages.has_seen(self._ledger, self._account, ref):
+                    message = received(self._ledger, self._account, item)
+                    inbound.add(self._ledger, message, self._session.id)
+                case Attendance(here):
+                    self._note_attendance(here)
+
+    def _note_attendance(self, here: bool) -> None:
+        if relays.set_attended(self._ledger, self._name, here) and not here:
+            tell_agent(
+                self._ledger,
+                self._session.id,
+                f"The worker on the relay {self._name} has gone. What you send it stays queued "
+                "until it is started again.",
+            )

@@ -1,0 +1,116 @@
+"""A leader's relays: each listens in a task of its own, and reopens when the session returns."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import anyio
+from anyio.abc import TaskGroup
+
+from courier.model.relays import relay_account, socket_path
+from courier.post import relays as rules
+from courier.post.lease import Lease
+from courier.post.office import Office
+from courier.post.presence import Presence
+from courier.roles.holder import hold
+from courier.roles.supervisor import supervise
+from courier.store import relays
+from courier.store.relays import Relay
+from courier.transports.relay.ends import LeaderEnd
+from courier.transports.relay.sockets import Listening
+
+
+@dataclass
+class _Open:
+    relay: Relay
+    listening: Listening | None
+    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+    ended: anyio.Event = field(default_factory=anyio.Event)
+
+
+class Relays:
+    def __init__(self, office: Office, presence: Presence, tasks: TaskGroup) -> None:
+        self._office = office
+        self._ledger = office.ledger
+        self._presence = presence
+        self._tasks = tasks
+        self._open: dict[str, _Open] = {}
+        self._turn = anyio.Lock()
+
+    async def reopen(self) -> None:
+        async with self._turn:
+            for relay in relays.of(self._ledger, self._presence.session.id):
+                if relay.name not in self._open:
+                    self._start(_Open(relay, None))
+
+    async def open(self, name: str) -> tuple[str, Path]:
+        session = self._presence.session
+        async with self._turn:
+            known = relays.get(self._ledger, name)
+            name = known.name if known and known.session == session.id else name
+            if (running := self._open.get(name)) and running.listening:
+                return name, running.relay.path
+            relay = Relay(name, session.id, self._path(name))
+            rules.check_free(self._ledger, session, name)
+            with contextlib.ExitStack() as undo:
+                listening = undo.enter_context(contextlib.closing(Listening(relay.path)))
+                await self._ledger.write(lambda: rules.claim(self._ledger, session, relay))
+                await self._stop(name)
+                undo.pop_all()
+            self._start(_Open(relay, listening))
+            return name, relay.path
+
+    async def close(self, name: str) -> int:
+        async with self._turn:
+            relay = rules.own(self._ledger, self._presence.session, name)
+            with anyio.CancelScope(shield=True):
+                undelivered = await self._ledger.write(
+                    lambda: rules.give_up(
+                        self._ledger, relay, "The relay was closed.", noticed=True
+                    )
+                )
+                await self._stop(relay.name)
+            return undelivered
+
+    def _path(self, name: str) -> Path:
+        return socket_path(self._office.settings.current.relay_folder, name)
+
+    def _start(self, opened: _Open) -> None:
+        self._open[opened.relay.name] = opened
+        self._tasks.start_soon(self._run, opened)
+
+    async def _stop(self, name: str) -> None:
+        if opened := self._open.pop(name, None):
+            opened.scope.cancel()
+            await opened.ended.wait()
+
+    async def _run(self, opened: _Open) -> None:
+        try:
+            with opened.scope:
+                name = f"relay {opened.relay.name}"
+                await supervise(self._office, name, lambda: self._serve(opened))
+        finally:
+            if opened.listening:
+                opened.listening.close()
+            opened.ended.set()
+
+    async def _serve(self, opened: _Open) -> None:
+        ledger, session, name = self._ledger, self._presence.session, opened.relay.name
+        account = relay_account(name)
+        while True:
+            if opened.listening is None:
+                opened.relay = replace(opened.relay, path=self._path(name))
+                await ledger.insist(lambda: rules.claim(ledger, session, opened.relay))
+                opened.listening = Listening(opened.relay.path)
+            listening = opened.listening
+            lease = await Lease.take(ledger, account)
+            end = LeaderEnd(name, listening, self._office.timing)
+            sorter = rules.RelayMail(ledger, account, session, name)
+            await hold(self._office, lease, end, sorter, _intact(listening))
+            listening.close()
+            opened.listening = None
+
+
+def _intact(listening: Listening) -> Callable[[], bool]:
+    return lambda: listening.intact

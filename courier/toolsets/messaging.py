@@ -1,0 +1,94 @@
+"""The tools that send and read."""
+
+from pathlib import Path
+from typing import Annotated
+
+import anyio
+from pydantic import Field
+
+from courier.model.addresses import kind_of
+from courier.model.desktop import Notifier, Urgency
+from courier.model.errors import BadRequest
+from courier.model.limits import check_text
+from courier.model.messages import Json, Message, State
+from courier.post import addressing, status, uploads
+from courier.post.desk import Desk
+from courier.post.outbox import draft
+from courier.serving.tools import Result
+
+Seconds = Annotated[float, Field(ge=0)]
+
+
+class Messaging:
+    def __init__(self, desk: Desk, desktop: Notifier) -> None:
+        self._office = desk.office
+        self._presence = desk.presence
+        self._inbox = desk.inbox
+        self._outbox = desk.outbox
+        self._desktop = desktop
+
+    async def send_message(
+        self, text: str, to: str | None = None, reply_to: str | None = None
+    ) -> Json:
+        """Send Markdown text; long text is split. `to` is a chat id, a relay or `local`.
+        Without it: where `reply_to` came from, else the default chat."""
+        check_text(text)
+        return await self._outcome(await self._outbox.accept(self._draft(text, to, reply_to)))
+
+    async def send_media(
+        self, path: str, to: str | None = None, caption: str = "", reply_to: str | None = None
+    ) -> Json:
+        """Send a file (up to 50 MB) as a photo, video, audio or document."""
+        if caption.strip():
+            check_text(caption)
+        source = Path(path).expanduser()
+        message = self._draft(caption, to, reply_to, {"file": source.name})
+        if kind_of(message.account) == "relay":
+            raise BadRequest("A relay carries only text. Send the file's path with send-message.")
+        home, folder = self._office.ledger.home, self._office.settings.current.folder
+        if (copy := uploads.path_of(home, message)) is None or "\0" in path:
+            raise BadRequest("`path` names no file. Give the path of the file to send.")
+        try:
+            await anyio.to_thread.run_sync(uploads.keep_copy, source, copy, home, folder)
+            accepted = await self._outbox.accept(message)
+        except BaseException:
+            uploads.discard(home, message)
+            raise
+        return await self._outcome(accepted)
+
+    async def notify(self, title: str, message: str = "", urgency: Urgency = "normal") -> Json:
+        """Show a desktop notification on this machine."""
+        check_text(title + message)
+        await self._desktop.notify(title, message, urgency)
+        return {"status": "sent"}
+
+    async def read_messages(self, wait_seconds: Seconds = 0) -> Result:
+        """Get and confirm unread messages, oldest first, waiting for one if asked."""
+        page = await self._inbox.next_page(wait_seconds)
+        data: Json = {
+            "messages": [self._inbox.entry(message) for message in page],
+            "unread": self._inbox.unread(but=page),
+        }
+        if fault := self._office.settings.fault:  # or an empty page would pass for silence
+            data["problem"] = fault
+        return Result(data, self._inbox.handing_over(page))
+
+    async def status(self) -> Json:
+        """Health of each transport, the sessions and the queues."""
+        session = self._presence.session if self._presence.joined.is_set() else None
+        return await status.report(self._office, session)
+
+    def _draft(
+        self, text: str, to: str | None, reply_to: str | None, detail: Json | None = None
+    ) -> Message:
+        session = self._presence.session
+        answered = addressing.own_message(self._office, session, reply_to) if reply_to else None
+        conversation = addressing.resolve(self._office, session, to, answered)
+        return draft(conversation, text, reply_to=answered, detail=detail)
+
+    async def _outcome(self, message_id: int) -> Json:
+        message = await self._outbox.outcome(message_id)
+        result = {"id": str(message.id), "to": message.address, "status": message.state.value}
+        if message.state is State.QUEUED and message.error:
+            result["reason"] = message.error
+        return result

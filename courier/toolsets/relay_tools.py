@@ -1,0 +1,36 @@
+"""A leader's tools for its relays."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from courier.model.messages import Json
+from courier.model.relays import RelayHost
+from courier.post import relays
+from courier.post.desk import Desk
+
+
+class RelayTools:
+    def __init__(self, desk: Desk, host: RelayHost) -> None:
+        self._desk = desk
+        self._host = host
+
+    async def create_relay(self, name: str) -> Json:
+        """Open a socket for one worker agent. The result's `command` is the worker's MCP server.
+        Then send-message with `to` = name."""
+        name, path = await self._host.open(name)
+        command = ["env", f"COURIER_RELAY_DIR={path.parent}", *own_command(), "--relay", name]
+        return {"name": name, "path": str(path), "command": shlex.join(command)}
+
+    async def close_relay(self, name: str) -> Json:
+        """Close a relay and give up what is queued for it."""
+        return {"name": name, "undelivered": await self._host.close(name)}
+
+    async def list_relays(self) -> Json:
+        """This session's relays."""
+        return {"relays": relays.describe(self._desk.ledger, self._desk.session)}
+
+
+def own_command() -> list[str]:
+    script = Path(sys.executable).with_name("courier")
+    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "courier"]

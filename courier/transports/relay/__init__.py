@@ -1,0 +1,1 @@
+"""Relays: a Unix socket between a leader and one worker. DESIGN-relays.md is the reference."""
