@@ -1,4 +1,4 @@
-"""Courier at work: the real leader and poller, between a loopback Bot API and an MCP client."""
+"""Courier at work: a real leader, poller and worker, between a loopback Bot API and MCP clients."""
 
 import os
 import signal
@@ -11,7 +11,7 @@ from tests.support.botapi_rules import Refusal
 from tests.support.waiting import eventually
 
 PATIENCE = 15  # seconds, after which a message counts as lost
-BOLD, DIM, RED, GREEN, YELLOW, CYAN = 1, 2, 31, 32, 33, 36
+BOLD, DIM, RED, GREEN, YELLOW, MAGENTA, CYAN = 1, 2, 31, 32, 33, 35, 36
 
 
 def paint(colour: int, text: str) -> str:
@@ -118,10 +118,46 @@ def the_leader_is_killed(stage: Stage) -> None:
     stage.phone_gets(answer)
 
 
+def a_leader_directs_a_worker(stage: Stage) -> None:
+    task, second_task = "Write the release notes.", "Check their links too."
+    result = "The notes are written, and every link works."
+
+    def agent_assigns(text: str) -> None:
+        stage.sent.append(text)
+        status = stage.agent.call("send-message", text=text, to="writer")["status"]
+        line(GREEN, "agent sends", text, f"to writer, {status}")
+
+    def worker_gets(worker: Agent, text: str) -> None:
+        event = worker.event(text, PATIENCE)
+        again = "redelivered" if event.meta.get("redelivered") else ""
+        line(MAGENTA, "worker gets", event.content, again)
+
+    stage.agent.call("create-relay", name="writer")
+    worker = stage.bench.worker("writer")
+    stage.happens("The agent creates the relay 'writer', and `courier --relay writer` joins it.")
+    agent_assigns(task)
+    worker_gets(worker, task)
+
+    worker.kill()
+    stage.happens("Before it confirms that, the worker gets kill -9.")
+    agent_assigns(second_task)
+    stage.happens("The worker starts again.")
+    worker = stage.bench.worker("writer")
+    worker_gets(worker, task)
+    worker_gets(worker, second_task)
+    stage.arrived.update(worker.read())
+
+    stage.sent.append(result)
+    line(MAGENTA, "worker sends", result, worker.call("send-message", text=result)["status"])
+    stage.agent_gets(result)
+    stage.agent_confirms()
+
+
 SCENES = {
     "A message goes in, and its answer comes out": a_question_and_its_answer,
     "The poller is killed with messages in flight": the_poller_is_killed,
     "The leader is killed with messages in flight both ways": the_leader_is_killed,
+    "The leader directs a worker, which is killed in mid-task": a_leader_directs_a_worker,
 }
 
 
@@ -138,7 +174,7 @@ def play(bench: Bench) -> int:
 
 def main() -> int:
     began = time.monotonic()
-    print("Courier's real leader and poller, with a stand-in for Telegram on this machine.")
+    print("Courier's real processes, with a stand-in for Telegram on this machine.")
     with Bench(real=True) as bench:
         try:
             count = play(bench)

@@ -49,6 +49,7 @@ class LeaderEnd(_End):
         self._seat = anyio.Lock()
         self._seated: Link | None = None
         self._worker_seen = time.monotonic()
+        self._worker_came = False
 
     async def listen(self, receiver: Receiver) -> None:
         receiver.report(Health(False, _NO_WORKER))
@@ -83,11 +84,14 @@ class LeaderEnd(_End):
             receiver.report(Health(False, _NO_WORKER))
             if link.exchange.greeted:
                 self._worker_seen = time.monotonic()
+                self._worker_came = True
 
     async def _take_attendance(self, receiver: Receiver) -> None:
         told: bool | None = None
         while True:
-            here = self._seated is not None and self._seated.exchange.greeted
+            # A worker may come and go between two looks.
+            came, self._worker_came = self._worker_came, False
+            here = came or (self._seated is not None and self._seated.exchange.greeted)
             if (here or time.monotonic() - self._worker_seen > self._timing.worker_gone) and (
                 here != told
             ):

@@ -8,8 +8,9 @@ from courier.transports.relay.frames import Ack, Bad, Busy, Frame, Hello, Text
 
 @dataclass
 class Step:
-    """First commit `store`, and only then write `answer`."""
+    """Write `greeting` at once. Then commit `store`, and only then write `answer`."""
 
+    greeting: list[Frame] = field(default_factory=list)
     store: list[Text] = field(default_factory=list)
     answer: list[Frame] = field(default_factory=list)
     acked: set[str] = field(default_factory=set)
@@ -42,7 +43,7 @@ class Exchange:
             match frame:
                 case Hello() if not self.greeted:
                     self.greeted = True
-                    step.answer += [Hello()] if self.leading else []
+                    step.greeting = [Hello()] if self.leading else []
                 case Text() if not self.greeted:
                     # A plain peer's ids are its own business, and might repeat.
                     self.wrote_plainly = True

@@ -98,6 +98,8 @@ class Link:
                 log.warning(
                     "bad relay lines", peer=self._peer, count=len(step.bad), why=step.bad[0]
                 )
+            # A text that overtook the hello would pass for a plain one, and never get its ack.
+            await self.write(step.greeting)
             await receiver.store([self._incoming(text) for text in step.store])
             await self.write(step.answer)
             self._acked |= step.acked

@@ -1,0 +1,1 @@
+"""Measurements of the installed command. Run one as `python -m benchmarks.NAME`."""
