@@ -4,6 +4,7 @@ import click
 
 from courier import __version__
 from courier.cli.common import Options, with_options
+from courier.cli.history import history
 from courier.cli.send import send
 from courier.cli.serve import run_poller, run_session
 from courier.cli.status import status
@@ -12,7 +13,7 @@ from courier.cli.status import status
 @click.group(
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
-    commands=[send, status],
+    commands=[send, status, history],
 )
 @click.option("--name", help="The session's name.  [default: the folder's name]")
 @click.option("--toolset", type=click.Choice(["chat"]), default="chat", show_default=True)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,3 +75,8 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _path(given: str | None) -> Path | None:
     return Path(given).expanduser().resolve() if given else None
+
+
+def harmless(text: str) -> str:
+    """Someone's text must not be able to steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)

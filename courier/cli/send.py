@@ -12,9 +12,14 @@ from courier.model.limits import TEXT_BYTES, check_size
 
 @click.command()
 @click.option("--session", metavar="NAME", help="Which session, when several are running.")
+@click.option(
+    "--reply-to", metavar="ID", type=click.IntRange(1, 2**62), help="The message answered."
+)
 @click.argument("text", nargs=-1)
 @with_options
-def send(options: Options, session: str | None, text: tuple[str, ...]) -> None:
+def send(
+    options: Options, session: str | None, reply_to: int | None, text: tuple[str, ...]
+) -> None:
     """Write to an agent. Without TEXT, or with -, the text comes from stdin.
 
     \b
@@ -25,8 +30,8 @@ def send(options: Options, session: str | None, text: tuple[str, ...]) -> None:
     from courier.post import local
 
     words = _decode(_read_stdin() if text in ((), ("-",)) else os.fsencode(" ".join(text)))
-    message_id, name = options.run(lambda office: local.send(office.ledger, words, session))
-    click.echo(f"Message {message_id} is stored for {name or 'the next session that starts'}.")
+    sent, target = options.run(lambda office: local.send(office.ledger, words, session, reply_to))
+    click.echo(f"Message {sent} is stored for {target.name if target else 'the next session'}.")
 
 
 def _read_stdin() -> bytes:

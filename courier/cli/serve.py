@@ -9,6 +9,7 @@ from pathlib import Path
 from courier.cli.common import Options
 from courier.model.errors import BadRequest
 from courier.model.relays import check_name
+from courier.model.sessions import WORKER
 
 
 def run_session(options: Options, name: str | None, toolset: str, relay: str | None) -> None:
@@ -30,9 +31,11 @@ def run_session(options: Options, name: str | None, toolset: str, relay: str | N
     folder = os.fsencode(Path.cwd()).decode(errors="replace")
     office = options.open_office("info", files=relay is None)
     if relay is None:
-        role = partial(lead, Desk(office, Identity(name or _name_of(folder), folder, toolset)))
+        headless = name is None and os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+        identity = Identity(name or _name_of(folder), folder, toolset, headless)
+        role = partial(lead, Desk(office, identity))
     else:
-        role = partial(work, Desk(office, Identity(relay, folder, "worker")), relay)
+        role = partial(work, Desk(office, Identity(relay, folder, WORKER)), relay)
     gc.freeze()
     gc.enable()
     anyio.run(until_signalled, role, options.timing.exit)

@@ -1,5 +1,6 @@
 """All settings as one value, reread when a file changes."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from courier.model.bot import Bot
 from courier.model.errors import BadSettings
 from courier.model.secrets import redact
 
-YAML_KEYS = telegram.ID_LISTS
+YAML_KEYS = (*telegram.ID_LISTS, "keep-days")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Settings:
     relay_folder: Path
     bot: Bot | None = None
     telegram: Account | None = None
+    voice_model: str = "base"  # the smallest that does not garble commands
+    keep_days: int | None = None
     notes: tuple[str, ...] = ()  # worth saying in `status`, but no fault
 
     @property
@@ -43,6 +46,7 @@ def load(config: Path | None, cwd: Path, environ: Mapping[str, str]) -> Settings
     variables.faults += [unknown_key(yaml_file, k, YAML_KEYS) for k in keys if k not in YAML_KEYS]
     bot = telegram.read_bot(variables)
     account = telegram.read_account(bot.id if bot else "", variables, yaml_file, keys)
+    keep_days = _keep_days(yaml_file, keys.get("keep-days", ""), variables.faults)
     if variables.faults:
         raise BadSettings("\n".join(variables.faults))
     notes = choice.notes
@@ -51,8 +55,25 @@ def load(config: Path | None, cwd: Path, environ: Mapping[str, str]) -> Settings
             f"Nobody may write to the bot. Set {telegram.CHAT_ID} to your own user id, "
             f"or list allowed-senders in {yaml_file}.",
         )
-    relay_folder = _relay_folder(variables, home_of(environ))
-    return Settings(choice.folder, relay_folder, bot, account if bot else None, notes)
+    return Settings(
+        folder=choice.folder,
+        relay_folder=_relay_folder(variables, home_of(environ)),
+        bot=bot,
+        telegram=account if bot else None,
+        voice_model=str(
+            Path(variables.get("COURIER_VOICE_MODEL") or Settings.voice_model).expanduser()
+        ),
+        keep_days=keep_days,
+        notes=notes,
+    )
+
+
+def _keep_days(path: Path, given: object, faults: list[str]) -> int | None:
+    if isinstance(given, str) and re.fullmatch(r"0*[1-9][0-9]{0,5}", given):
+        return int(given)
+    if given != "":
+        faults.append(f"{path}: keep-days must be a whole number from 1. Remove it to keep all.")
+    return None
 
 
 def _relay_folder(variables: Variables, home: Path) -> Path:

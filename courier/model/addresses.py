@@ -44,3 +44,8 @@ class Account:
 def kind_of(account: str) -> str:
     """`telegram` for `telegram:7000000001`."""
     return account.partition(":")[0]
+
+
+def has_people(account: str) -> bool:
+    """Whether it is a messenger, with prompts, edits and receipts."""
+    return kind_of(account) == "telegram"

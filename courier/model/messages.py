@@ -12,25 +12,38 @@ Json = dict[str, Any]
 
 class State(StrEnum):
     # Inbound, in order.
+    PREPARING = "preparing"
     WAITING = "waiting"
     PUSHED = "pushed"
     CONFIRMED = "confirmed"
+    DROPPED = "dropped"  # on its sender's word
     # Outbound.
     QUEUED = "queued"
     SENT = "sent"
     FAILED = "failed"
 
 
+class Kind(StrEnum):
+    MESSAGE = "message"
+    # These three act on the row that `reply_to` names.
+    EDIT = "edit"
+    CLOSING = "closing"  # takes a prompt's buttons away
+    REACTION = "reaction"
+    CONTROL = "control"  # between a leader and its worker
+
+
 @dataclass(frozen=True, kw_only=True)
 class Message:
     id: int = 0  # given by the ledger
     state: State
+    kind: Kind = Kind.MESSAGE
     account: str
     address: str  # the other end: where it came from, or where it goes
     text: str
     sender: str = ""
     session: int | None = None  # the one that it is for, or that sent it
     written: float  # when, by its sender's clock
+    stored: float = 0  # when it was committed, or last given to a session
     ref: str | None = None  # inbound: the source's own id; outbound: a random one, ours
     reply_to: int | None = None
     detail: Json = field(default_factory=dict)
@@ -38,6 +51,7 @@ class Message:
     urgent: bool = False
     parts_sent: int = 0
     error: str | None = None
+    noticed: bool = False  # its sender has been told of its trouble
 
     @property
     def inbound(self) -> bool:

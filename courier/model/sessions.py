@@ -1,6 +1,10 @@
 """A session is a folder and a name. It outlives the processes that run it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from courier.model.addresses import LOCAL
+
+CHAT, WORKER = "chat", "worker"
 
 
 @dataclass(frozen=True)
@@ -9,6 +13,13 @@ class Session:
     name: str
     folder: str
     kind: str  # its toolset, or `worker`
+    accounts: frozenset[str] = field(default=frozenset(), compare=False)
+    seen: float = field(default=0, compare=False)  # when a process last ran it
+    active: float = field(default=0, compare=False)  # when its agent last called a tool
+
+    def serves(self, account: str) -> bool:
+        """Whether people on that account can see it and write to it."""
+        return self.kind == CHAT and (account == LOCAL or account in self.accounts)
 
 
 @dataclass(frozen=True)
@@ -19,6 +30,6 @@ class Running:
     process: str
     pid: int
     responsive: bool  # false while it is suspended or wedged
-    candidate: bool  # whether people's messages may be routed to it
-    accounts: frozenset[str]
+    candidate: bool  # whether a message that names no session may go to it
+    listens: bool  # its agent is known to get messages
     trouble: tuple[str, ...]

@@ -1,5 +1,6 @@
 """Every duration that Courier waits, in seconds. Tests pass in shorter ones."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -28,6 +29,18 @@ class Timing:
     slow_retry: float = 60
     give_up: float = 24 * 3600
 
+    # Delivery.
+    quiet: float = 1  # ends an album or a long paste
+    overtake: float = 5  # how long a message waits for a slow one before it
+    receipt: float = 0.25
+    nobody: float = 10  # then the sender learns that no session runs
+    unconfirmed: float = 120
+    orphan: float = 3600
+    approval: float = 24 * 3600
+    transcript: float = 1800  # it includes the model's download
+    speech_idle: float = 120
+    prune: float = 3600
+
     # Relays.
     relay_grace: float = 1  # a new peer has this long to say hello
     relay_redial: float = 0.5
@@ -42,3 +55,9 @@ class Timing:
         while True:
             yield pause
             pause = min(pause * 2, self.max_retry)
+
+    def retries(self) -> Iterator[float]:
+        """The pauses between attempts at one send or download."""
+        began = time.monotonic()
+        for pause in self.backoff():
+            yield pause if time.monotonic() - began < self.eager_retries else self.slow_retry

@@ -1,14 +1,24 @@
-"""What passes between a transport and the post."""
+"""What passes between a transport and the post. A ref is a transport's own name for a message."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from courier.model.controls import Control
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    id: str
+    name: str  # as the sender gave it, so not safe as a path
+    size: int = 0
+    voice: bool = False
+
 
 @dataclass(frozen=True, kw_only=True)
 class Said:
-    """A message from outside."""
+    """A message from outside, or an edit of one."""
 
     ref: str | None  # unique within the account, so that a repeat can be dropped
     address: str
@@ -16,7 +26,34 @@ class Said:
     sender: str
     text: str
     written: float
-    reply_to: str | None = None  # a ref
+    typed: bool = False  # the sender's own bare words; only those can be a command or a verdict
+    reply_to: str | None = None
+    quote: str | None = None
+    edit_of: str | None = None
+    forwarded_from: str | None = None
+    files: tuple[RemoteFile, ...] = ()
+    album: str | None = None
+    glue: str | None = None  # set if the sender's app may have cut it: what joins the next piece
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pressed:
+    """A button was pressed."""
+
+    ref: str
+    address: str
+    sender_id: str
+    sender: str
+    key: str  # of the outgoing message
+    choice: int
+
+
+@dataclass(frozen=True)
+class Moved:
+    """A chat has a new id."""
+
+    old: str
+    new: str
 
 
 @dataclass(frozen=True)
@@ -24,17 +61,33 @@ class Attendance:
     """A worker is at its relay, or has been away for a while."""
 
     here: bool
+    process: str | None = None
 
 
-Incoming = Said | Attendance
+@dataclass(frozen=True)
+class Relayed:
+    ref: str
+    control: Control
+
+
+Incoming = Said | Pressed | Moved | Attendance | Relayed
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outgoing:
     key: str  # the same in every attempt
     text: str
-    reply_to: str | None = None  # a ref
+    literal: bool = False  # else `text` is Markdown
+    label: str | None = None  # who is speaking
+    code: str | None = None  # shown literally, after the text
+    reply_to: str | None = None
     file: Path | None = None  # then `text` is its caption
+    choices: tuple[str, ...] = ()
+    wants_reply: bool = False
+    replaces: tuple[str, ...] = ()  # an edit: the refs of the parts that are shown now
+    closing: str | None = None  # with `replaces`: these words take the place of the choices
+    reaction: str | None = None  # to the message `reply_to`
+    control: Control | None = None
 
 
 @dataclass(frozen=True)
@@ -44,8 +97,11 @@ class Health:
     alarm: bool = False  # sending still works, so the person can and should be told
 
 
+Remarks = Mapping[str, str]  # by the ref of a press: a few words for whoever pressed
+
+
 class Receiver(Protocol):
-    async def store(self, batch: Sequence[Incoming]) -> None:
+    async def store(self, batch: Sequence[Incoming]) -> Remarks:
         """Returns once the batch is committed. Only then may the source be told to forget it."""
 
     def report(self, health: Health) -> None: ...
@@ -67,3 +123,17 @@ class Transport(Protocol[Part]):
         """Sends one part and gives its ref. It ends by a deadline, or when `listen` does."""
 
     async def close(self) -> None: ...
+
+
+class Messenger(Transport[Part], Protocol[Part]):
+    """A transport on which people write."""
+
+    async def fetch(self, file: RemoteFile) -> bytes: ...
+
+    async def mark(self, address: str, ref: str, *, confirmed: bool) -> None:
+        """Shows the sender that a message is stored, or that the agent has it."""
+
+
+class Transcriber(Protocol):
+    async def transcribe(self, audio: Path) -> str | None:
+        """None when speech is not installed. Raises `Refused` when it fails."""

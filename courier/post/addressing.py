@@ -1,19 +1,21 @@
 """Turns what an agent wrote in `to` and `reply_to` into a conversation that it may write to."""
 
-from courier.model.addresses import COURIER, LEADER, LOCAL, Conversation, chat_of, is_chat
+from courier.model.addresses import COURIER, LEADER, LOCAL, Conversation, chat_of, is_chat, kind_of
 from courier.model.errors import BadRequest, BadSettings
 from courier.model.messages import Message
 from courier.model.relays import relay_account, worker_account
-from courier.model.sessions import Session
+from courier.model.sessions import WORKER, Session
+from courier.post import routing
 from courier.post.office import Office
-from courier.store import messages, moves, relays
+from courier.post.sending import BETWEEN_SESSIONS
+from courier.store import messages, processes, relays
 
 
 def own_message(office: Office, session: Session, message_id: str) -> Message:
     number = message_id.strip()
     is_id = number.isascii() and number.isdigit() and len(number) < 19
     message = messages.get(office.ledger, int(number)) if is_id else None
-    if message is None or message.session != session.id:
+    if message is None or session.id not in (message.session, *message.detail.get("former", ())):
         raise BadRequest(
             f"This session has no message {number[:40]}. Use an `id` from an event or a result."
         )
@@ -24,11 +26,15 @@ def resolve(
     office: Office, session: Session, to: str | None, answered: Message | None
 ) -> Conversation:
     to = (to or "").strip()
-    if session.kind == "worker":
+    if session.kind == WORKER:
         if to.lower() not in ("", LEADER):
             raise BadRequest("A worker can write only to `leader`. Leave out `to`.")
         return Conversation(worker_account(session.id), LEADER)
+    if not to and answered and kind_of(answered.account) == BETWEEN_SESSIONS:
+        return answered.conversation  # its name may be another folder's by now
     address = to or _implied(office, answered)
+    if address.startswith("@"):
+        return _other_session(office, session, address)
     if address.lower() == LOCAL:
         return Conversation(LOCAL, LOCAL)
     if is_chat(address):
@@ -38,7 +44,7 @@ def resolve(
         if relay.name.lower() == address.lower():
             return Conversation(relay_account(relay.name), relay.name)
     chats = sorted(chat for account in office.settings.current.accounts for chat in account.chats)
-    known = [*(relay.name for relay in own), *chats, LOCAL]
+    known = [*(relay.name for relay in own), *_peers(office, session), *chats, LOCAL]
     raise BadRequest(
         f"Unknown address {address[:80]!r}. Use one of: {', '.join(known)}. "
         "For a new worker, call create-relay first."
@@ -48,14 +54,26 @@ def resolve(
 def _implied(office: Office, answered: Message | None) -> str:
     if answered and answered.account != COURIER:
         return answered.address
-    account = office.settings.current.telegram
-    if account and account.default:
-        return account.default
-    if account:
+    if default := office.default_conversation():
+        return default.address
+    if office.settings.current.accounts:
         raise BadSettings("There is no default chat. Give `to`, or set COURIER_TELEGRAM_CHAT_ID.")
     if fault := office.settings.fault:  # the message was probably meant for a phone
         raise BadSettings(fault)
     return LOCAL
+
+
+def _peers(office: Office, session: Session) -> list[str]:
+    others = (one.session for one in processes.running(office.ledger) if one.session != session)
+    return [f"@{other.name}" for other in others if other.serves(LOCAL)]
+
+
+def _other_session(office: Office, session: Session, address: str) -> Conversation:
+    other = routing.find(office.ledger, LOCAL, address)
+    if other is None or other == session:
+        peers = ", ".join(_peers(office, session)) or "none"
+        raise BadRequest(f"{address[:80]} is no other session. The others that run: {peers}.")
+    return Conversation(f"{BETWEEN_SESSIONS}:{other.id}", f"@{other.name}")
 
 
 def _chat(office: Office, address: str) -> Conversation:
@@ -67,4 +85,4 @@ def _chat(office: Office, address: str) -> Conversation:
             f"Chat {address} is not allowed. Agents may write to the default chat, and to "
             "allowed-senders and allowed-groups of courier.yaml. Leave out `to` for the default."
         )
-    return Conversation(account.id, moves.of(office.ledger, account.id).get(address, address))
+    return office.conversation(account, address)

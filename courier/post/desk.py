@@ -10,6 +10,7 @@ from courier.post.presence import Identity, Presence
 class Desk:
     def __init__(self, office: Office, identity: Identity) -> None:
         self.office = office
+        self.identity = identity
         self.ledger = office.ledger
         self.presence = Presence(office, identity)
         self.inbox = Inbox(office, self.presence)

@@ -1,7 +1,7 @@
 """The holder's side of the outbox: sends in order, with the one retry policy."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import anyio
@@ -11,20 +11,14 @@ from courier.model.addresses import Conversation, chat_of
 from courier.model.errors import Refused, TryLater
 from courier.model.messages import Message
 from courier.model.secrets import redact
-from courier.model.timing import Timing
 from courier.model.transport import Outgoing, Transport
 from courier.post import uploads
 from courier.post.lease import Lease
-from courier.store import messages, moves, outbound
+from courier.post.outgoing import outgoing_of
+from courier.store import moves, outbound
 from courier.store.doorbell import Topic
 
 _SHORT_TEXT = 2000  # splitting anything longer goes to a thread
-
-
-def retry_pauses(timing: Timing) -> Iterator[float]:
-    began = time.monotonic()
-    for pause in timing.backoff():
-        yield pause if time.monotonic() - began < timing.eager_retries else timing.slow_retry
 
 
 class Drain:
@@ -56,7 +50,7 @@ class Drain:
 
     async def _empty(self, address: str) -> None:
         conversation = Conversation(self._lease.account, address)
-        pauses = retry_pauses(self._timing)
+        pauses = self._timing.retries()
         split: tuple[Outgoing, Sequence[Any]] | None = None
         # The head is read anew for every part, so that an urgent message can go in between.
         while message := outbound.head(self._ledger, conversation):
@@ -65,7 +59,7 @@ class Drain:
                 continue
             recovered = self._recovered
             try:
-                outgoing = self._outgoing(message)
+                outgoing = outgoing_of(self._ledger, message)
                 if split is None or split[0] != outgoing:
                     split = outgoing, await self._split(outgoing)
                 await self._send_next(message, split[1])
@@ -76,12 +70,12 @@ class Drain:
             except Refused as refusal:
                 await self._fail(message, str(refusal))
             else:
-                pauses = retry_pauses(self._timing)
+                pauses = self._timing.retries()
         self._busy.remove(address)
 
     async def _split(self, outgoing: Outgoing) -> Sequence[Any]:
         try:
-            if len(outgoing.text) < _SHORT_TEXT:
+            if len(outgoing.text) + len(outgoing.code or "") < _SHORT_TEXT:
                 return self._transport.split(outgoing)
             return await anyio.to_thread.run_sync(self._transport.split, outgoing)
         except Refused:
@@ -107,7 +101,6 @@ class Drain:
         ledger, reason = self._ledger, redact(str(delay))
         if (new := delay.moved_to) is not None:
             await ledger.insist(lambda: moves.add(ledger, message.account, message.address, new))
-            ledger.bell.ring(ledger.bell.process, Topic.OUTBOX)
             return False
         if time.time() - message.written > self._timing.give_up:
             await self._fail(message, f"Courier gave up after 24 hours. {reason}")
@@ -122,16 +115,3 @@ class Drain:
     async def _fail(self, message: Message, reason: str) -> None:
         log.warning("send failed", id=message.id, reason=reason)
         await self._ledger.insist(lambda: outbound.fail(self._ledger, message, redact(reason)))
-
-    def _outgoing(self, message: Message) -> Outgoing:
-        assert message.ref is not None
-        answered = messages.get(self._ledger, message.reply_to)
-        refs = []
-        if answered and answered.conversation == message.conversation:
-            refs = messages.refs_of(self._ledger, answered.id)
-        return Outgoing(
-            key=message.ref,
-            text=message.text,
-            reply_to=refs[0] if refs else None,
-            file=uploads.path_of(self._ledger.home, message),
-        )

@@ -23,6 +23,7 @@ class Inbox:
         self._timing = office.timing
         self._presence = presence
         self._readers = 0
+        self._questions: set[int] = set()  # those whose answer a call is waiting for
         # What the agent has, but the ledger does not know yet. It may be locked for long.
         self._pushed: set[int] = set()
         self._handed: set[int] = set()
@@ -59,6 +60,16 @@ class Inbox:
         self._confirmed |= ids
         self._unrecorded.ring()
 
+    @contextlib.contextmanager
+    def expecting_answer(self, question: int) -> Iterator[None]:
+        """Meanwhile the answer is neither pushed nor read: it is the waiting call's."""
+        self._questions.add(question)
+        try:
+            yield
+        finally:
+            self._questions.remove(question)
+            self._ledger.bell.ring(self._ledger.bell.process, Topic.INBOX)
+
     def entry(self, message: Message) -> Json:
         """A message as `read-messages` shows it."""
         pushed = message.state is State.PUSHED or message.id in self._pushed
@@ -94,15 +105,20 @@ class Inbox:
         self._confirmed -= confirmed
         self._handed -= confirmed
 
+    def _spoken_for(self) -> set[int]:
+        session = self._presence.session.id
+        answers = (inbound.answer_to(self._ledger, session, asked) for asked in self._questions)
+        return self._handed | {answer.id for answer in answers if answer}
+
     def _unpushed(self) -> list[Message]:
-        shown = self._pushed | self._handed
+        shown = self._pushed | self._spoken_for()
         return inbound.waiting(self._ledger, self._presence.session.id, shown, _BATCH)
 
     def _page(self) -> list[Message]:
         page: list[Message] = []
         size = 0
         session = self._presence.session.id
-        for message in inbound.unconfirmed(self._ledger, session, self._handed, _BATCH):
+        for message in inbound.unconfirmed(self._ledger, session, self._spoken_for(), _BATCH):
             size += len(json.dumps(self.entry(message), ensure_ascii=False))
             if page and size > PAGE_CHARACTERS:
                 break
@@ -118,6 +134,11 @@ class Inbox:
         }
         if message.reply_to is not None:
             meta["reply_to"] = str(message.reply_to)
+        for name in ("quote", "edit_of", "forwarded_from", "late"):
+            if name in message.detail:
+                meta[name] = str(message.detail[name])
+        if files := message.detail.get("files"):
+            meta["files"] = json.dumps(files, ensure_ascii=False)
         if message.offered_to not in (None, self._ledger.bell.process):
             meta["redelivered"] = "true"
         return meta

@@ -6,13 +6,12 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from courier.log import log
-from courier.model.addresses import Conversation
 from courier.model.messages import Message, State
-from courier.model.transport import Health, Incoming, Said
+from courier.model.transport import Health, Incoming, Remarks, Said
 from courier.post.lease import Lease
 from courier.post.office import Office
-from courier.post.outbox import draft
-from courier.store import facts, leases, messages, outbound
+from courier.post.sending import tell_person
+from courier.store import facts, leases, messages
 from courier.store.doorbell import Listener
 from courier.store.ledger import Ledger
 
@@ -23,12 +22,18 @@ class Sorter(Protocol):
     def admitted(self, batch: Sequence[Incoming]) -> Sequence[Incoming]:
         """What may be stored."""
 
-    def file(self, batch: Sequence[Incoming]) -> None:
+    def file(self, batch: Sequence[Incoming]) -> Remarks:
         """Stores it, within a change."""
 
 
 def received(ledger: Ledger, account: str, said: Said) -> Message:
     answered = messages.by_ref(ledger, account, said.reply_to)
+    edited = messages.by_ref(ledger, account, said.edit_of)
+    detail = {
+        "quote": said.quote,
+        "edit_of": edited.id if edited else None,
+        "forwarded_from": said.forwarded_from,
+    }
     return Message(
         state=State.WAITING,
         account=account,
@@ -38,6 +43,7 @@ def received(ledger: Ledger, account: str, said: Said) -> Message:
         written=said.written,
         ref=said.ref,
         reply_to=answered.id if answered else None,
+        detail={name: value for name, value in detail.items() if value},
     )
 
 
@@ -53,14 +59,14 @@ class Intake:
         self._health: Health | None = None
         self._health_changed = Listener()
 
-    async def store(self, batch: Sequence[Incoming]) -> None:
-        def commit() -> None:
+    async def store(self, batch: Sequence[Incoming]) -> Remarks:
+        def commit() -> Remarks:
             self._lease.check()
-            self._sorter.file(admitted)
+            return self._sorter.file(admitted)
 
         self._lease.check()
-        if admitted := batch and self._sorter.admitted(batch):
-            await self._ledger.insist(commit)
+        admitted = batch and self._sorter.admitted(batch)
+        return await self._ledger.insist(commit) if admitted else {}
 
     def report(self, health: Health) -> None:
         if health == self._health:
@@ -87,5 +93,5 @@ class Intake:
             key = f"alarm:{account.id}:{health.words}"
             if time.time() - float(facts.get(self._ledger, key) or 0) > _ALARM_REST:
                 facts.put(self._ledger, key, str(time.time()))
-                to = Conversation(account.id, account.default)
-                outbound.add(self._ledger, draft(to, f"Courier is {health.words}"))
+                to = self._office.conversation(account, account.default)
+                tell_person(self._ledger, to, f"Courier is {health.words}")

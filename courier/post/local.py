@@ -6,18 +6,20 @@ from courier.model.addresses import LOCAL
 from courier.model.errors import BadRequest
 from courier.model.limits import check_text
 from courier.model.messages import Message, State
-from courier.model.sessions import Running
+from courier.model.sessions import Session
 from courier.post import routing
-from courier.store import inbound, processes
+from courier.store import inbound, messages, processes, sessions
 from courier.store.ledger import Ledger
 
 
-async def send(ledger: Ledger, text: str, name: str | None) -> tuple[int, str | None]:
-    """The message's id, and the name of its session if one is running."""
+async def send(
+    ledger: Ledger, text: str, name: str | None, reply_to: int | None = None
+) -> tuple[int, Session | None]:
+    """The message's id and its session. With none running, it is for the next that starts."""
     check_text(text)
 
-    def change() -> tuple[int, str | None]:
-        target = _target(ledger, name)
+    def change() -> tuple[int, Session | None]:
+        session = _asker(ledger, reply_to) if reply_to is not None else _target(ledger, name)
         message = Message(
             state=State.WAITING,
             account=LOCAL,
@@ -25,22 +27,27 @@ async def send(ledger: Ledger, text: str, name: str | None) -> tuple[int, str | 
             sender=LOCAL,
             text=text,
             written=time.time(),
+            reply_to=reply_to,
         )
-        if target is None:
-            return inbound.add(ledger, message, None), None
-        return inbound.add(ledger, message, target.session.id), target.session.name
+        return inbound.add(ledger, message, session.id if session else None), session
 
     return await ledger.write(change)
 
 
-def _target(ledger: Ledger, name: str | None) -> Running | None:
+def _asker(ledger: Ledger, message_id: int) -> Session:
+    answered = messages.get(ledger, message_id)
+    session = sessions.get(ledger, answered.session) if answered else None
+    if answered is None or session is None or answered.account != LOCAL:
+        raise BadRequest(f"No agent wrote message {message_id} to local. See `courier history`.")
+    return session
+
+
+def _target(ledger: Ledger, name: str | None) -> Session | None:
     living = routing.candidates(processes.running(ledger), LOCAL)
     names = ", ".join(one.session.name for one in living) or "none"
-    if name is not None:
-        for one in living:
-            if one.session.name.casefold() == name.removeprefix("@").casefold():
-                return one
+    session = routing.find(ledger, LOCAL, name) if name else routing.obvious(living)
+    if session is None and name:
         raise BadRequest(f"There is no session {name}, so nothing was sent. Running: {names}.")
-    if len(living) > 1:
+    if session is None and living:
         raise BadRequest(f"Nothing was sent. Choose a session with --session: {names}.")
-    return living[0] if living else None
+    return session

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from courier.config.settings import SettingsWatch
-from courier.model.addresses import Account
+from courier.model.addresses import Account, Conversation
 from courier.model.timing import Timing
 from courier.store import moves
 from courier.store.ledger import Ledger
@@ -27,3 +27,11 @@ class Office:
         """A chat that has moved keeps its permission."""
         moved = moves.of(self.ledger, account.id)
         return account.chats | {new for old, new in moved.items() if old in account.chats}
+
+    def conversation(self, account: Account, address: str) -> Conversation:
+        """At the address where the chat is now."""
+        return Conversation(account.id, moves.of(self.ledger, account.id).get(address, address))
+
+    def default_conversation(self) -> Conversation | None:
+        accounts = self.settings.current.accounts
+        return next((self.conversation(a, a.default) for a in accounts if a.default), None)

@@ -1,59 +1,18 @@
 """One session's outgoing messages: accepts them, and sees that the agent learns of a failure."""
 
 import contextlib
-import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from courier.model.addresses import COURIER, LOCAL, Conversation
-from courier.model.errors import BadRequest, LedgerUnavailable, Refused
-from courier.model.limits import QUEUED_PER_CONVERSATION
-from courier.model.messages import Json, Message, State
+from courier.model.addresses import has_people
+from courier.model.errors import LedgerUnavailable, Refused
+from courier.model.messages import Kind, Message, State
 from courier.post.office import Office
 from courier.post.presence import Presence
-from courier.store import inbound, messages, outbound
+from courier.post.sending import enqueue, tell_agent
+from courier.store import inbound, messages, outbound, processes
 from courier.store.doorbell import Topic
-from courier.store.ledger import Ledger
-
-
-def draft(
-    to: Conversation, text: str, *, reply_to: Message | None = None, detail: Json | None = None
-) -> Message:
-    return Message(
-        state=State.QUEUED,
-        account=to.account,
-        address=to.address,
-        text=text,
-        written=time.time(),
-        ref=os.urandom(16).hex(),
-        reply_to=reply_to.id if reply_to else None,
-        detail=detail or {},
-    )
-
-
-def enqueue(ledger: Ledger, message: Message) -> int:
-    if message.account == LOCAL:  # the ledger is its destination
-        return messages.add(ledger, replace(message, state=State.SENT))
-    if outbound.count(ledger, message.conversation) >= QUEUED_PER_CONVERSATION:
-        raise BadRequest(
-            f"The limit of 10,000 queued messages for {message.address} is reached. "
-            "Call status to see why they wait."
-        )
-    return outbound.add(ledger, message)
-
-
-def tell_agent(ledger: Ledger, session: int, text: str, about: int | None = None) -> None:
-    notice = Message(
-        state=State.WAITING,
-        account=COURIER,
-        address=LOCAL,
-        sender=COURIER,
-        text=text,
-        written=time.time(),
-        reply_to=about,
-    )
-    inbound.add(ledger, notice, session)
 
 
 class Outbox:
@@ -63,34 +22,45 @@ class Outbox:
         self._presence = presence
         self._awaited: set[int] = set()
 
-    async def accept(self, message: Message) -> int:
-        """Commits a message of this session. Replying confirms the message replied to."""
+    async def accept(self, message: Message, also: Callable[[int], None] | None = None) -> int:
+        """Commits a message of this session, and `also(its id)` with it.
+
+        Replying confirms the message replied to.
+        """
         session = self._presence.session
         message = replace(message, session=session.id, sender=session.name)
+        if message.kind is Kind.MESSAGE and self._is_one_of_several(message.account):
+            message = replace(message, detail=message.detail | {"label": session.name})
 
         def change() -> int:
             if message.reply_to is not None:
                 inbound.confirm(self._ledger, session.id, [message.reply_to])
-            return enqueue(self._ledger, message)
+            added = enqueue(self._ledger, message)
+            if also:
+                also(added)
+            return added
 
         return await self._ledger.write(change)
 
     async def outcome(self, message_id: int) -> Message:
         """The message once it is sent, or as it is after a short wait. Raises if it failed."""
         deadline = time.monotonic() + self._timing.outcome
-        with self._awaiting(message_id), self._ledger.bell.listen(Topic.OUTCOME) as rung:
+        with self.awaiting(message_id), self._ledger.bell.listen(Topic.OUTCOME) as rung:
             while True:
-                message = messages.get(self._ledger, message_id)
-                assert message is not None
-                if message.state is State.FAILED:
-                    with contextlib.suppress(LedgerUnavailable):  # then the agent is told twice
-                        await self._ledger.write(
-                            lambda: messages.mark_noticed(self._ledger, message_id)
-                        )
-                    raise Refused(_failure(message))
+                message = await self.check(message_id)
                 if message.state is State.SENT or (left := deadline - time.monotonic()) <= 0:
                     return message
                 await rung.wait(left)
+
+    async def check(self, message_id: int) -> Message:
+        """The message as it is now. Raises if it failed, which tells the agent."""
+        message = messages.get(self._ledger, message_id)
+        assert message is not None
+        if message.state is State.FAILED:
+            with contextlib.suppress(LedgerUnavailable):  # then the agent is told twice
+                await self._ledger.write(lambda: messages.mark_noticed(self._ledger, message_id))
+            raise Refused(_failure(message))
+        return message
 
     async def report_failures(self) -> None:
         """Tells the agent of each failure that no call is waiting for."""
@@ -99,6 +69,10 @@ class Outbox:
                 if self._unreported():
                     await self._ledger.insist(self._report)
                 await rung.wait(self._timing.look)
+
+    def _is_one_of_several(self, account: str) -> bool:
+        running = processes.running(self._ledger) if has_people(account) else []
+        return sum(one.session.serves(account) for one in running) > 1
 
     def _unreported(self) -> list[Message]:
         failed = outbound.unnoticed_failures(self._ledger, self._presence.session.id)
@@ -111,7 +85,8 @@ class Outbox:
             tell_agent(self._ledger, self._presence.session.id, text, about=message.id)
 
     @contextlib.contextmanager
-    def _awaiting(self, message_id: int) -> Iterator[None]:
+    def awaiting(self, message_id: int) -> Iterator[None]:
+        """While a call waits for a message, its failure is that call's to report."""
         self._awaited.add(message_id)
         try:
             yield
@@ -121,4 +96,7 @@ class Outbox:
 
 def _failure(message: Message) -> str:
     extent = "only partly" if message.parts_sent else "not"
-    return f"Message {message.id} to {message.address} was {extent} delivered. {message.error}"
+    what = f"Message {message.id}"
+    if message.kind is not Kind.MESSAGE:
+        what = f"The {message.kind} for message {message.reply_to}"
+    return f"{what} to {message.address} was {extent} delivered. {message.error}"

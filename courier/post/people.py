@@ -1,42 +1,120 @@
-"""Sorts what people send: gates it, drops repeats and routes it."""
+"""Sorts what people send: gates it, drops repeats, and hands each kind to its rule."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from courier.log import log
-from courier.model.addresses import chat_of
+from courier.model.addresses import Account, Conversation, chat_of
 from courier.model.errors import LeaseLost
-from courier.model.transport import Incoming, Said
-from courier.post import routing
+from courier.model.messages import Message, State
+from courier.model.sessions import Running
+from courier.model.transport import Incoming, Moved, Pressed, Remarks, Said
+from courier.post import approvals, commands, offers, preparing, questions, routing
 from courier.post.intake import received
 from courier.post.office import Office
-from courier.store import inbound, messages
+from courier.store import inbound, messages, moves, processes, prompts
+from courier.store.doorbell import Topic
+from courier.store.prompts import Purpose
 
 
 class PeopleMail:
-    def __init__(self, office: Office, account: str) -> None:
+    def __init__(self, office: Office, account_id: str) -> None:
         self._office = office
         self._ledger = office.ledger
-        self._account = account
+        self._account_id = account_id
 
     def admitted(self, batch: Sequence[Incoming]) -> Sequence[Incoming]:
-        account = self._office.account(self._account)
-        if account is None:
-            raise LeaseLost("The account has left the settings.")
-        chats = self._office.allowed_chats(account)
-        admitted = []
+        account = self._account()
+        chats = self._office.allowed_chats(account) | account.approvers
+        people = account.senders | account.approvers
+        admitted: list[Incoming] = []
         for item in batch:
-            if not isinstance(item, Said):
-                continue
-            if item.sender_id in account.senders and chat_of(item.address) in chats:
-                admitted.append(item)
-            else:
-                log.info("ignored a stranger", user=item.sender_id, chat=item.address)
+            match item:
+                case Moved(old, new) if old in chats:
+                    chats |= {new}
+                    admitted.append(item)
+                case Said() | Pressed() if (
+                    item.sender_id in people and chat_of(item.address) in chats
+                ):
+                    admitted.append(item)
+                case Said() | Pressed():
+                    log.info("ignored a stranger", user=item.sender_id, chat=item.address)
         return admitted
 
-    def file(self, batch: Sequence[Incoming]) -> None:
+    def file(self, batch: Sequence[Incoming]) -> Remarks:
+        ledger, account = self._ledger, self._account()
+        running = processes.running(ledger)
+        remarks = {}
+        routing.route_waiting(ledger)  # or new messages could overtake older ones
         for item in batch:
-            if isinstance(item, Said) and not messages.has_seen(
-                self._ledger, self._account, item.ref
-            ):
-                inbound.add(self._ledger, received(self._ledger, self._account, item), None)
-        routing.route_waiting(self._ledger)
+            match item:
+                case Moved(old, new):
+                    moves.add(ledger, account.id, old, new)
+                case Said() if not messages.has_seen(ledger, account.id, item.ref):
+                    self._take_said(account, item, running)
+                case Pressed() if not messages.has_seen(ledger, account.id, item.ref):
+                    messages.add_ref(ledger, account.id, item.ref, None)
+                    remarks[item.ref] = self._take_press(account, item)
+        routing.route_waiting(ledger)
+        ledger.ring(ledger.bell.process, Topic.RECEIPT)
+        return remarks
+
+    def _account(self) -> Account:
+        if account := self._office.account(self._account_id):
+            return account
+        raise LeaseLost("The account has left the settings.")
+
+    def _take_said(self, account: Account, said: Said, running: Sequence[Running]) -> None:
+        ledger = self._ledger
+        ahead = inbound.last_preparing(ledger, Conversation(account.id, said.address))
+        if ahead and preparing.continues(ahead, said):
+            preparing.extend(ledger, ahead, said)
+        elif (
+            approvals.take_typed(ledger, account, said)
+            or said.sender_id not in account.senders  # an approver who may only approve
+            or commands.take(ledger, account, said)
+        ):
+            messages.add_ref(ledger, account.id, said.ref, None)
+        else:
+            message = received(ledger, account.id, said)
+            if (work := preparing.work_of(said)) or ahead:
+                message = replace(message, state=State.PREPARING, detail=message.detail | work)
+                ledger.ring(ledger.bell.process, Topic.PREPARING)
+            self._deliver(message, running, own_words=said.forwarded_from is None)
+
+    def _deliver(self, message: Message, running: Sequence[Running], *, own_words: bool) -> None:
+        ledger, living = self._ledger, routing.candidates(running, message.account)
+        session, text = routing.addressed(ledger, message, own_words=own_words)
+        if session is None and not routing.is_old(ledger, message):
+            session = routing.obvious(living)
+        message = replace(message, text=text, session=session.id if session else None)
+        message = replace(message, id=inbound.add(ledger, message, message.session))
+        if session and not any(one.session == session and one.responsive for one in running):
+            offers.tell_absent(ledger, message, session, living)
+        if message.state is State.WAITING:
+            questions.take_reply(ledger, message)
+
+    def _take_press(self, account: Account, press: Pressed) -> str:
+        ledger = self._ledger
+        shown = messages.by_ref(ledger, account.id, press.key)
+        prompt = prompts.get(ledger, shown.id) if shown else None
+        if shown is None or prompt is None or press.choice not in range(len(prompt.values)):
+            return "This button has expired."
+        value = prompt.values[press.choice]
+        allowed = account.approvers if prompt.purpose is Purpose.APPROVAL else account.senders
+        if press.sender_id not in allowed:
+            return "You are not allowed to answer this."
+        if not prompt.open:
+            return "This was already answered."
+        match prompt.purpose:
+            case Purpose.APPROVAL:
+                return approvals.decide(
+                    ledger, prompt, shown, "allow" if value == "allow" else "deny"
+                )
+            case Purpose.QUESTION:
+                questions.take_choice(ledger, shown, value, press)
+                return "Answered"
+            case Purpose.USE:
+                return commands.take_use_choice(ledger, prompt, shown.conversation, value)
+            case Purpose.PICK | Purpose.OFFER:
+                return offers.take_choice(ledger, prompt, value)

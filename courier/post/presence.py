@@ -1,15 +1,16 @@
 """Keeps this process known to the others, as a session unless it is the hub."""
 
 import contextlib
+import time
 from dataclasses import dataclass
 
 import anyio
 
 from courier.model.errors import LedgerUnavailable
-from courier.model.sessions import Session
-from courier.post import routing
+from courier.model.sessions import WORKER, Session
+from courier.post import rounds, routing
 from courier.post.office import Office
-from courier.store import inbound, processes
+from courier.store import inbound, processes, sessions
 from courier.store.doorbell import Topic
 
 
@@ -18,6 +19,7 @@ class Identity:
     name: str
     folder: str
     kind: str
+    headless: bool = False  # a one-off run, which nobody means to write to
 
 
 class Presence:
@@ -26,6 +28,7 @@ class Presence:
         self._identity = identity
         self._session: Session | None = None
         self._candidate = False
+        self._active = time.time()
         self.joined = anyio.Event()
 
     @property
@@ -37,9 +40,12 @@ class Presence:
             )
         return self._session
 
+    def note_activity(self) -> None:
+        self._active = time.time()
+
     async def stand_as_candidate(self) -> None:
         """From now on people's messages may come here."""
-        if not self._candidate:
+        if not self._candidate and self._identity and self._identity.kind != WORKER:
             self._candidate = True
             await self._announce()
 
@@ -66,14 +72,13 @@ class Presence:
             processes.register(ledger)
             if who := self._identity:
                 session = processes.take_session(ledger, who.name, who.folder, who.kind)
+                rounds.give_back_orphans(ledger, session)
                 inbound.push_again(ledger, session.id)
                 ledger.ring(ledger.bell.process, Topic.INBOX)
-        processes.renew(
-            ledger,
-            candidate=self._candidate,
-            accounts=(account.id for account in self._office.settings.current.accounts),
-            trouble=self._office.trouble.values(),
-        )
+        processes.renew(ledger, candidate=self._candidate, trouble=self._office.trouble.values())
+        if session:
+            accounts = (account.id for account in self._office.settings.current.accounts)
+            sessions.touch(ledger, session, accounts, self._active)
         if self._candidate:
             routing.route_waiting(ledger)
         return session

@@ -1,17 +1,13 @@
-"""The rules of relays: who owns one, and what becomes of what comes over it."""
+"""The rules of relays: who owns one, and what becomes of its queue."""
 
 import time
-from collections.abc import Sequence
 
 from courier.model.addresses import LEADER, Conversation
 from courier.model.errors import BadRequest
 from courier.model.messages import Json
 from courier.model.relays import relay_account, worker_account
-from courier.model.sessions import Session
-from courier.model.transport import Attendance, Incoming, Said
-from courier.post.intake import received
-from courier.post.outbox import tell_agent
-from courier.store import inbound, leases, messages, outbound, processes, relays
+from courier.model.sessions import WORKER, Session
+from courier.store import leases, messages, outbound, processes, relays, sessions
 from courier.store.ledger import Ledger
 from courier.store.relays import Relay
 
@@ -49,15 +45,16 @@ def own(ledger: Ledger, session: Session, name: str) -> Relay:
 def adopt_queues(ledger: Ledger, worker: Session) -> None:
     """Takes over what this relay's earlier workers, in other folders, left unsent."""
     running = {one.session for one in processes.running(ledger)}
-    for earlier in processes.named(ledger, worker.name):
-        if earlier.kind == "worker" and earlier not in running:
+    for earlier in sessions.named(ledger, worker.name):
+        if earlier.kind == WORKER and earlier not in running:
             outbound.transfer(
                 ledger, worker_account(earlier.id), worker_account(worker.id), worker.id
             )
+    outbound.drop_others_controls(ledger, worker_account(worker.id))
 
 
 def describe(ledger: Ledger, session: Session) -> list[Json]:
-    if session.kind == "worker":
+    if session.kind == WORKER:
         to_leader = Conversation(worker_account(session.id), LEADER)
         return [{"name": session.name} | _traffic(ledger, session, to_leader)]
     return [
@@ -77,34 +74,3 @@ def _traffic(ledger: Ledger, session: Session, conversation: Conversation) -> Js
             ledger, session.id, conversation.account, time.time() - 60
         ),
     }
-
-
-class RelayMail:
-    """All that comes over a relay is for the session at this end."""
-
-    def __init__(self, ledger: Ledger, account: str, session: Session, name: str) -> None:
-        self._ledger = ledger
-        self._account = account
-        self._session = session
-        self._name = name
-
-    def admitted(self, batch: Sequence[Incoming]) -> Sequence[Incoming]:
-        return batch  # the socket's mode is the gate
-
-    def file(self, batch: Sequence[Incoming]) -> None:
-        for item in batch:
-            match item:
-                case Said(ref=ref) if not messages.has_seen(self._ledger, self._account, ref):
-                    message = received(self._ledger, self._account, item)
-                    inbound.add(self._ledger, message, self._session.id)
-                case Attendance(here):
-                    self._note_attendance(here)
-
-    def _note_attendance(self, here: bool) -> None:
-        if relays.set_attended(self._ledger, self._name, here) and not here:
-            tell_agent(
-                self._ledger,
-                self._session.id,
-                f"The worker on the relay {self._name} has gone. What you send it stays queued "
-                "until it is started again.",
-            )

@@ -3,7 +3,7 @@
 from courier.model.addresses import Account, kind_of
 from courier.model.errors import LedgerUnavailable
 from courier.model.messages import Json
-from courier.model.sessions import Running, Session
+from courier.model.sessions import WORKER, Running, Session
 from courier.post import relays
 from courier.post.office import Office
 from courier.store import inbound, leases, outbound, processes
@@ -28,7 +28,7 @@ async def report(office: Office, own: Session | None = None) -> Json:
     }
     if own:
         status = {"session": own.name} | status
-    if own and own.kind == "worker":
+    if own and own.kind == WORKER:
         status["transports"] = {}
     try:
         await office.ledger.check_writable()
@@ -50,13 +50,13 @@ def _add_ledger_facts(office: Office, own: Session | None, status: Json) -> None
     running = processes.running(ledger)
     status["sessions"] = [_session(ledger, one) for one in running]
     # The person sees every relay, from its leader's end; an agent sees its own.
-    owners = [own] if own else [one.session for one in running if one.session.kind != "worker"]
+    owners = [own] if own else [one.session for one in running if one.session.kind != WORKER]
     status["relays"] = [relay for owner in owners for relay in relays.describe(ledger, owner)]
-    if own and own.kind == "worker":
+    if own and own.kind == WORKER:
         status["transports"]["relay"] = status["relays"][0]["health"]
     status["queues"] = {
         "queued": outbound.count_all(ledger),
-        "unrouted": inbound.count_unconfirmed(ledger, None),
+        "unrouted": inbound.count_unrouted(ledger),
         "unconfirmed": inbound.count_all_unconfirmed(ledger),
     }
     others = (one for one in running if one.process != ledger.bell.process)
@@ -80,5 +80,6 @@ def _session(ledger: Ledger, one: Running) -> Json:
         "kind": one.session.kind,
         "pid": one.pid,
         "state": "running" if one.responsive else "suspended",
+        "listening": one.listens,
         "unread": inbound.count_unconfirmed(ledger, one.session.id),
     }

@@ -1,7 +1,8 @@
 """Stands for holder of an account, and receives and sends for it while it holds."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import anyio
@@ -11,45 +12,63 @@ from courier.log import log
 from courier.model.bot import Bot
 from courier.model.errors import LeaseLost
 from courier.model.timing import Timing
-from courier.model.transport import Transport
+from courier.model.transport import Messenger, Transport
+from courier.post import commands, history
 from courier.post.drain import Drain
 from courier.post.intake import Intake, Sorter
 from courier.post.lease import Lease
 from courier.post.office import Office
 from courier.post.people import PeopleMail
+from courier.post.preparing import Preparer
+from courier.post.receipts import Receipts
+from courier.post.rounds import make_rounds
 from courier.roles.supervisor import supervise
+from courier.transports.speech.transcriber import Whisper
 
 Login = TypeVar("Login")
+Duties = Mapping[str, Callable[[], Awaitable[None]]]
 
 
-async def stand_for_telegram(office: Office) -> None:
-    def find(settings: Settings) -> tuple[str, Bot] | None:
-        return (settings.telegram.id, settings.bot) if settings.telegram and settings.bot else None
+def holder_duties(office: Office) -> Duties:
+    """What a leader and the hub do for everyone."""
+    return {
+        "telegram": lambda: stand_for(office, _telegram_login, _telegram),
+        "pruning": lambda: history.prune(office),
+    }
 
-    def connect(bot: Bot, timing: Timing) -> Transport[Any]:
-        from courier.transports.telegram.transport import Telegram  # a standby never needs it
 
-        return Telegram(bot, timing)
+def _telegram_login(settings: Settings) -> tuple[str, Bot] | None:
+    return (settings.telegram.id, settings.bot) if settings.telegram and settings.bot else None
 
-    await stand_for(office, find, connect)
+
+def _telegram(bot: Bot, timing: Timing) -> Messenger[Any]:
+    from courier.transports.telegram.transport import Telegram  # a standby never needs it
+
+    return Telegram(bot, timing, commands.MENU)
 
 
 async def stand_for(
     office: Office,
     find: Callable[[Settings], tuple[str, Login] | None],
-    connect: Callable[[Login, Timing], Transport[Any]],
+    connect: Callable[[Login, Timing], Messenger[Any]],
 ) -> None:
-    """`find` gives the account and its login, if the settings have them."""
+    """`find` gives a messenger's account and its login, if the settings have them."""
+
+    def unchanged(wanted: tuple[str, Login]) -> bool:
+        return find(office.settings.current) == wanted
+
+    whisper = Whisper(lambda: office.settings.current.voice_model, office.timing)
     while True:
         wanted = find(office.settings.current)
         if wanted and (lease := await Lease.try_for(office.ledger, wanted[0])):
-            await hold(
-                office,
-                lease,
-                connect(wanted[1], office.timing),
-                PeopleMail(office, lease.account),
-                lambda wanted=wanted: find(office.settings.current) == wanted,  # type: ignore[misc]
-            )
+            messenger = connect(wanted[1], office.timing)
+            more: Duties = {
+                "preparing": Preparer(lease, messenger, whisper).run,
+                "receipts": Receipts(lease, messenger).run,
+                "rounds": partial(make_rounds, lease),
+            }
+            sorter = PeopleMail(office, lease.account)
+            await hold(office, lease, messenger, sorter, partial(unchanged, wanted), more)
         else:
             await anyio.sleep(office.timing.probe)
 
@@ -60,6 +79,7 @@ async def hold(
     transport: Transport[Any],
     sorter: Sorter,
     still_wanted: Callable[[], bool],
+    more: Duties | None = None,
 ) -> None:
     """Returns when the lease is lost or no longer wanted."""
     log.info("holding", account=lease.account, epoch=lease.epoch)
@@ -69,6 +89,7 @@ async def hold(
         "receiving": lambda: transport.listen(intake),
         "sending": drain.run,
         "health": intake.publish_health,
+        **(more or {}),
     }
     try:
         async with anyio.create_task_group() as tasks:

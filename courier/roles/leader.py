@@ -4,26 +4,35 @@ from collections.abc import Callable
 
 import anyio
 
+from courier.model.controls import Permission
+from courier.post import approvals
 from courier.post.desk import Desk
-from courier.roles.holder import stand_for_telegram
+from courier.roles.holder import holder_duties
 from courier.roles.relays import Relays
 from courier.roles.session import run_session
-from courier.serving.stdio import CHANNEL, Stdio
+from courier.serving.permissions import Permissions
+from courier.serving.stdio import Stdio
 from courier.toolsets.chat import leader_toolset
 from courier.transports.desktop import Desktop
 
 
 async def lead(desk: Desk, stop: Callable[[], None]) -> None:
+    office, ledger = desk.office, desk.ledger
+
     async def stand_as_candidate() -> None:
         await stdio.initialized.wait()  # a server that no host has taken up must get no messages
-        await desk.presence.stand_as_candidate()
+        if not desk.identity.headless:
+            await desk.presence.stand_as_candidate()
+
+    async def forward(request: Permission) -> None:
+        await desk.presence.joined.wait()
+        await ledger.insist(lambda: approvals.put_to_approvers(office, desk.session, request))
 
     async with anyio.create_task_group() as tasks:
-        relays = Relays(desk.office, desk.presence, tasks)
-        stdio = Stdio(leader_toolset(desk, Desktop(), relays), [CHANNEL], stop)
-        duties = {
-            "candidacy": stand_as_candidate,
-            "telegram": lambda: stand_for_telegram(desk.office),
-            "relays": relays.reopen,
-        }
+        relays = Relays(office, desk.presence, tasks)
+        stdio = Stdio(leader_toolset(desk, Desktop(), relays), stop)
+        duties = {"candidacy": stand_as_candidate, "relays": relays.reopen, **holder_duties(office)}
+        if (telegram := office.settings.current.telegram) and telegram.approvers:
+            permissions = Permissions(stdio, ledger.bell.process, forward)
+            duties["verdicts"] = lambda: approvals.pass_on_verdicts(ledger, permissions.give)
         await run_session(desk, stdio, duties)

@@ -13,6 +13,7 @@ from courier.post import relays as rules
 from courier.post.lease import Lease
 from courier.post.office import Office
 from courier.post.presence import Presence
+from courier.post.relay_mail import RelayMail
 from courier.roles.holder import hold
 from courier.roles.supervisor import supervise
 from courier.store import relays
@@ -106,7 +107,7 @@ class Relays:
             listening = opened.listening
             lease = await Lease.take(ledger, account)
             end = LeaderEnd(name, listening, self._office.timing)
-            sorter = rules.RelayMail(ledger, account, session, name)
+            sorter = RelayMail(self._office, account, session, name)
             await hold(self._office, lease, end, sorter, _intact(listening))
             listening.close()
             opened.listening = None

@@ -1,14 +1,13 @@
 """What leaders and workers share: a session on stdio, with its inbox and outbox."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 
 import anyio
 
 from courier.post.desk import Desk
+from courier.roles.holder import Duties
 from courier.roles.supervisor import supervise
 from courier.serving.stdio import Stdio
-
-Duties = Mapping[str, Callable[[], Awaitable[None]]]
 
 
 async def run_session(desk: Desk, stdio: Stdio, duties: Duties) -> None:

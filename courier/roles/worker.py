@@ -2,13 +2,20 @@
 
 from collections.abc import Callable
 
+import anyio
+
+from courier.model.addresses import LEADER, Conversation
+from courier.model.controls import Permission, Verdict
 from courier.model.relays import socket_path, worker_account
 from courier.post.desk import Desk
 from courier.post.lease import Lease
-from courier.post.relays import RelayMail, adopt_queues
+from courier.post.relay_mail import RelayMail
+from courier.post.relays import adopt_queues
+from courier.post.sending import control, enqueue
 from courier.roles.holder import hold
 from courier.roles.session import run_session
-from courier.serving.stdio import CHANNEL, Stdio
+from courier.serving.permissions import Permissions
+from courier.serving.stdio import Stdio
 from courier.toolsets.chat import worker_toolset
 from courier.transports.desktop import Desktop
 from courier.transports.relay.ends import WorkerEnd
@@ -22,10 +29,20 @@ async def work(desk: Desk, relay: str, stop: Callable[[], None]) -> None:
         path = socket_path(office.settings.current.relay_folder, relay)
         account = worker_account(desk.session.id)
         await ledger.insist(lambda: adopt_queues(ledger, desk.session))
+        sorter = RelayMail(office, account, desk.session, relay, on_verdict)
         while True:
-            lease = await Lease.take(ledger, account)
-            sorter = RelayMail(ledger, account, desk.session, relay)
-            await hold(office, lease, WorkerEnd(path, office.timing), sorter, lambda: True)
+            end = WorkerEnd(path, ledger.bell.process, office.timing)
+            await hold(office, await Lease.take(ledger, account), end, sorter, lambda: True)
 
-    stdio = Stdio(worker_toolset(desk, Desktop()), [CHANNEL], stop)
-    await run_session(desk, stdio, {"relay": hold_relay})
+    async def forward(request: Permission) -> None:
+        await desk.presence.joined.wait()
+        line = control(Conversation(worker_account(desk.session.id), LEADER), request)
+        await ledger.insist(lambda: enqueue(ledger, line))
+
+    def on_verdict(verdict: Verdict) -> None:
+        tasks.start_soon(permissions.give, verdict)
+
+    stdio = Stdio(worker_toolset(desk, Desktop()), stop)
+    permissions = Permissions(stdio, ledger.bell.process, forward)
+    async with anyio.create_task_group() as tasks:
+        await run_session(desk, stdio, {"relay": hold_relay})

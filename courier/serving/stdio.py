@@ -22,15 +22,16 @@ _LINE_BYTES = 32 * 2**20
 
 
 class Stdio:
-    def __init__(
-        self, toolset: Toolset, capabilities: Sequence[str], on_hang_up: Callable[[], None]
-    ) -> None:
+    def __init__(self, toolset: Toolset, on_hang_up: Callable[[], None]) -> None:
         self._on_hang_up = on_hang_up
         self.initialized = anyio.Event()  # events sent before this reach nobody
-        self._capabilities = capabilities
+        self._capabilities = [CHANNEL]
         self._output = _Output()
         self._server = make_server(toolset, self._output.expect)
         self.on("notifications/initialized", types.NotificationParams, self._on_initialized)
+
+    def declare(self, capability: str) -> None:
+        self._capabilities.append(capability)
 
     def on(self, method: str, params: type[Any], handler: Callable[[Any], Awaitable[None]]) -> None:
         self._server.add_notification_handler(method, params, lambda _, given: handler(given))
@@ -48,6 +49,9 @@ class Stdio:
                 await serve_loop(
                     self._server, read, self._output, lifespan_state={}, init_options=options
                 )
+
+    async def notify(self, method: str, params: Json) -> None:
+        await self._output.write(_notification(method, params))
 
     async def push(self, events: Sequence[tuple[str, dict[str, str]]]) -> None:
         method = f"notifications/{CHANNEL}"

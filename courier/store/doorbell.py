@@ -19,7 +19,9 @@ class Topic(StrEnum):
     INBOX = "inbox"  # there is something for the agent
     OUTBOX = "outbox"  # there is something to send
     OUTCOME = "outcome"  # something was sent, or failed
-    ROUTING = "routing"  # a session came or went
+    PREPARING = "preparing"  # a message needs work
+    RECEIPT = "receipt"  # a message was stored or confirmed
+    VERDICT = "verdict"  # a permission request was answered
 
 
 class Listener:

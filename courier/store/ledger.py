@@ -1,5 +1,6 @@
 """The one SQLite file that all processes share, and the only way to write to it."""
 
+import contextlib
 import math
 import sqlite3
 import time
@@ -50,6 +51,15 @@ class Ledger:
     async def insist(self, change: Callable[[], T]) -> T:
         """Like `write`, but waits for as long as the ledger is locked or full."""
         return await self._write(change, math.inf)
+
+    async def read_in_thread(self, look: Callable[["Ledger"], T]) -> T:
+        """For a slow query. `look` gets a connection of its own."""
+
+        def read() -> T:
+            with contextlib.closing(Ledger(self.home, self.timing)) as own:
+                return look(own)
+
+        return await anyio.to_thread.run_sync(read, abandon_on_cancel=True)
 
     async def check_writable(self) -> None:
         """Raises `LedgerUnavailable` unless a commit works now."""
@@ -136,6 +146,7 @@ class Ledger:
         connection = sqlite3.connect(self.path, isolation_level=None, timeout=0.05)
         try:
             connection.row_factory = Row
+            connection.create_function("casefold", 1, str.casefold, deterministic=True)
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute("PRAGMA synchronous = FULL")
             connection.execute("PRAGMA journal_size_limit = 8388608")

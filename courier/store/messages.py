@@ -1,10 +1,11 @@
 """Message rows in either direction, and the names that the outside has for them."""
 
 import json
+import time
 from dataclasses import fields
 from typing import Any
 
-from courier.model.messages import Message, State
+from courier.model.messages import Kind, Message, State
 from courier.store.ledger import Ledger, Row
 
 _COLUMNS = [field.name for field in fields(Message) if field.name != "id"]
@@ -13,10 +14,20 @@ _SELECT = f"SELECT id, {', '.join(_COLUMNS)} FROM messages"
 
 
 def add(ledger: Ledger, message: Message) -> int:
-    values = vars(message) | {"detail": json.dumps(message.detail)}
+    values = vars(message) | {"detail": json.dumps(message.detail), "stored": time.time()}
     added = ledger.run(_INSERT, *(values[column] for column in _COLUMNS)).lastrowid
     assert added is not None
     return added
+
+
+def rewrite(ledger: Ledger, message: Message) -> None:
+    """Saves its text and detail."""
+    sql = "UPDATE messages SET text = ?, detail = ? WHERE id = ?"
+    ledger.run(sql, message.text, json.dumps(message.detail), message.id)
+
+
+def last_id(ledger: Ledger) -> int:
+    return int(ledger.value("SELECT ifnull(max(id), 0) FROM messages"))
 
 
 def get(ledger: Ledger, message_id: int | None) -> Message | None:
@@ -29,8 +40,11 @@ def select(ledger: Ledger, clause: str, *parameters: Any) -> list[Message]:
     return [_message(row) for row in ledger.all(f"{_SELECT} {clause}", *parameters)]
 
 
-def add_ref(ledger: Ledger, account: str, ref: str, message: int | None, part: int = 0) -> None:
-    ledger.run("REPLACE INTO refs VALUES (?, ?, ?, ?)", account, ref, message, part)
+def add_ref(
+    ledger: Ledger, account: str, ref: str | None, message: int | None, part: int = 0
+) -> None:
+    if ref is not None:
+        ledger.run("REPLACE INTO refs VALUES (?, ?, ?, ?)", account, ref, message, part)
 
 
 def has_seen(ledger: Ledger, account: str, ref: str | None) -> bool:
@@ -45,7 +59,9 @@ def by_ref(ledger: Ledger, account: str, ref: str | None) -> Message | None:
 
 
 def refs_of(ledger: Ledger, message_id: int) -> list[str]:
-    rows = ledger.all("SELECT ref FROM refs WHERE message = ? ORDER BY part", message_id)
+    rows = ledger.all(
+        "SELECT ref FROM refs WHERE message = ? AND part >= 0 ORDER BY part", message_id
+    )
     return [ref for (ref,) in rows]
 
 
@@ -60,5 +76,7 @@ def mark_noticed(ledger: Ledger, message_id: int) -> None:
 
 def _message(row: Row) -> Message:
     values = dict(zip(("id", *_COLUMNS), row, strict=True))
-    values.update(state=State(row["state"]), detail=json.loads(row["detail"]))
+    values.update(
+        state=State(row["state"]), kind=Kind(row["kind"]), detail=json.loads(row["detail"])
+    )
     return Message(**values)

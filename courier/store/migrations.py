@@ -9,6 +9,9 @@ BRIDGE = (
         name TEXT NOT NULL,
         folder TEXT NOT NULL,
         kind TEXT NOT NULL,
+        accounts TEXT NOT NULL DEFAULT '[]',
+        seen REAL NOT NULL DEFAULT 0,
+        active REAL NOT NULL DEFAULT 0,
         UNIQUE (name, folder, kind)
     )""",
     """CREATE TABLE processes (
@@ -17,7 +20,7 @@ BRIDGE = (
         session INTEGER UNIQUE REFERENCES sessions,
         renewed REAL NOT NULL,  -- on the monotonic clock, which a laptop's sleep does not move
         candidate INTEGER NOT NULL DEFAULT 0,
-        accounts TEXT NOT NULL DEFAULT '[]',
+        listens INTEGER NOT NULL DEFAULT 0,
         trouble TEXT NOT NULL DEFAULT '[]'
     )""",
     """CREATE TABLE leases (
@@ -30,12 +33,14 @@ BRIDGE = (
     """CREATE TABLE messages (
         id INTEGER PRIMARY KEY AUTOINCREMENT,  -- agents remember ids, so none is used twice
         state TEXT NOT NULL,
+        kind TEXT NOT NULL,
         account TEXT NOT NULL,
         address TEXT NOT NULL,
         text TEXT NOT NULL,
         sender TEXT NOT NULL,
         session INTEGER REFERENCES sessions,
         written REAL NOT NULL,
+        stored REAL NOT NULL,
         ref TEXT,
         reply_to INTEGER,
         detail TEXT NOT NULL,
@@ -43,7 +48,8 @@ BRIDGE = (
         urgent INTEGER NOT NULL,
         parts_sent INTEGER NOT NULL,
         error TEXT,
-        noticed INTEGER NOT NULL DEFAULT 0  -- its sender has been told of its trouble
+        noticed INTEGER NOT NULL,
+        prompt INTEGER  -- the one that lets its sender choose where it goes
     )""",
     "CREATE INDEX by_state ON messages (state, session)",
     "CREATE INDEX by_session ON messages (session, written)",
@@ -67,8 +73,36 @@ BRIDGE = (
         name TEXT PRIMARY KEY COLLATE NOCASE,  -- as macOS compares the names of their sockets
         session INTEGER NOT NULL REFERENCES sessions,
         path TEXT NOT NULL,
+        worker TEXT,  -- the process that last said hello
         attended INTEGER NOT NULL DEFAULT 0  -- by a worker whose absence would be news
     )""",
+    """CREATE TABLE prompts (
+        message INTEGER PRIMARY KEY,
+        purpose TEXT NOT NULL,
+        choices TEXT NOT NULL,
+        open INTEGER NOT NULL DEFAULT 1,
+        process TEXT,
+        request_id TEXT,
+        verdict TEXT
+    )""",
+    "CREATE INDEX open_prompts ON prompts (purpose, request_id) WHERE open",
+    "CREATE INDEX verdicts ON prompts (process) WHERE verdict IS NOT NULL",
+    """CREATE VIRTUAL TABLE message_words USING fts5 (
+        text, session, content = messages, content_rowid = id, columnsize = 0
+    )""",
+    """CREATE TRIGGER index_words AFTER INSERT ON messages BEGIN
+        INSERT INTO message_words (rowid, text, session) VALUES (new.id, new.text, new.session);
+    END""",
+    """CREATE TRIGGER reindex_words AFTER UPDATE OF text, session ON messages
+    WHEN old.text != new.text OR old.session IS NOT new.session BEGIN
+        INSERT INTO message_words (message_words, rowid, text, session)
+        VALUES ('delete', old.id, old.text, old.session);
+        INSERT INTO message_words (rowid, text, session) VALUES (new.id, new.text, new.session);
+    END""",
+    """CREATE TRIGGER forget_words AFTER DELETE ON messages BEGIN
+        INSERT INTO message_words (message_words, rowid, text, session)
+        VALUES ('delete', old.id, old.text, old.session);
+    END""",
     "CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
 )
 

@@ -1,5 +1,7 @@
 """Chats that got a new id, as a group does when it becomes a supergroup."""
 
+from courier.store import leases
+from courier.store.doorbell import Topic
 from courier.store.ledger import Ledger
 
 
@@ -10,6 +12,7 @@ def add(ledger: Ledger, account: str, old: str, new: str) -> None:
         WHERE state = 'queued' AND account = ? AND address = ?""",
         *(new, account, old),
     )
+    leases.ring_holder(ledger, account, Topic.OUTBOX)
 
 
 def of(ledger: Ledger, account: str) -> dict[str, str]:

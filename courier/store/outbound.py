@@ -1,7 +1,7 @@
 """Messages on their way out."""
 
 from courier.model.addresses import Conversation
-from courier.model.messages import Message
+from courier.model.messages import Kind, Message
 from courier.store import leases, messages, processes
 from courier.store.doorbell import Topic
 from courier.store.ledger import Ledger
@@ -11,7 +11,10 @@ _QUEUE = "INDEXED BY outbox WHERE state = 'queued' AND account = ?"
 
 def add(ledger: Ledger, message: Message) -> int:
     leases.ring_holder(ledger, message.account, Topic.OUTBOX)
-    return messages.add(ledger, message)
+    added = messages.add(ledger, message)
+    # Under its own key as well: a button, or a worker's reply, may name it before it is `sent`.
+    messages.add_ref(ledger, message.account, message.ref, added, part=-1)
+    return added
 
 
 def addresses(ledger: Ledger, account: str) -> list[str]:
@@ -44,7 +47,9 @@ def stuck(ledger: Ledger) -> list[Message]:
 
 
 def record_part(ledger: Ledger, message: Message, ref: str | None, *, last: bool) -> None:
-    if ref is not None:
+    if message.kind is Kind.EDIT:
+        _record_edit(ledger, message, ref, last=last)
+    elif message.kind is Kind.MESSAGE:
         messages.add_ref(ledger, message.account, ref, message.id, message.parts_sent)
     # A holder that was suspended in mid-send must not undo its successor's progress.
     ledger.run(
@@ -54,6 +59,36 @@ def record_part(ledger: Ledger, message: Message, ref: str | None, *, last: bool
     )
     if last:
         processes.ring_session(ledger, message.session, Topic.OUTCOME)
+
+
+def _record_edit(ledger: Ledger, edit: Message, ref: str | None, *, last: bool) -> None:
+    """Its parts are those of the message that it edits. One with no ref removed the surplus."""
+    messages.add_ref(ledger, edit.account, ref, edit.reply_to, edit.parts_sent)
+    if ref is None:
+        ledger.run(
+            "DELETE FROM refs WHERE message = ? AND part >= ?", edit.reply_to, edit.parts_sent
+        )
+    if last:
+        ledger.run("UPDATE messages SET text = ? WHERE id = ?", edit.text, edit.reply_to)
+
+
+def supersede_edits(ledger: Ledger, edit: Message, newest: int) -> None:
+    """Earlier edits of the same message that still wait need not be sent."""
+    ledger.run(
+        """UPDATE messages INDEXED BY outbox SET state = 'sent' WHERE state = 'queued'
+        AND account = ? AND address = ? AND kind = 'edit' AND reply_to = ? AND id < ?""",
+        *(*edit.conversation, edit.reply_to, newest),
+    )
+    ledger.ring(ledger.bell.process, Topic.OUTCOME)
+
+
+def drop_others_controls(ledger: Ledger, account: str) -> None:
+    """Permission requests that were queued by a process that has gone."""
+    ledger.run(
+        """UPDATE messages INDEXED BY outbox SET state = 'failed' WHERE state = 'queued'
+        AND account = ? AND json_extract(detail, '$.control.process') != ?""",
+        *(account, ledger.bell.process),
+    )
 
 
 def record_delay(ledger: Ledger, message: Message, reason: str) -> None:

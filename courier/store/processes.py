@@ -7,8 +7,9 @@ import time
 from collections.abc import Iterable
 
 from courier.model.sessions import Running, Session
+from courier.store import sessions
 from courier.store.doorbell import Topic
-from courier.store.ledger import Ledger, Row
+from courier.store.ledger import Ledger
 
 
 def register(ledger: Ledger) -> None:
@@ -29,29 +30,26 @@ def take_session(ledger: Ledger, name: str, folder: str, kind: str) -> Session:
     taken = {one.session.name.casefold() for one in running(ledger) if one.session.kind == kind}
     names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
     free = next(choice for choice in names if choice.casefold() not in taken)
-    identity = free, folder, kind
-    ledger.run("INSERT OR IGNORE INTO sessions (name, folder, kind) VALUES (?, ?, ?)", *identity)
-    found = ledger.value(
-        "SELECT id FROM sessions WHERE name = ? AND folder = ? AND kind = ?", *identity
-    )
+    session = sessions.ensure(ledger, free, folder, kind)
     ledger.run(
-        "UPDATE OR REPLACE processes SET session = ? WHERE id = ?", found, ledger.bell.process
+        "UPDATE OR REPLACE processes SET session = ? WHERE id = ?", session.id, ledger.bell.process
     )
-    return Session(found, *identity)
+    return session
 
 
 def is_registered(ledger: Ledger) -> bool:
     return ledger.one("SELECT 1 FROM processes WHERE id = ?", ledger.bell.process) is not None
 
 
-def renew(
-    ledger: Ledger, *, candidate: bool, accounts: Iterable[str], trouble: Iterable[str]
-) -> None:
+def renew(ledger: Ledger, *, candidate: bool, trouble: Iterable[str]) -> None:
     ledger.run(
-        "UPDATE processes SET renewed = ?, candidate = ?, accounts = ?, trouble = ? WHERE id = ?",
-        *(time.monotonic(), candidate, json.dumps(list(accounts)), json.dumps(list(trouble))),
-        ledger.bell.process,
+        "UPDATE processes SET renewed = ?, candidate = ?, trouble = ? WHERE id = ?",
+        *(time.monotonic(), candidate, json.dumps(list(trouble)), ledger.bell.process),
     )
+
+
+def mark_listening(ledger: Ledger) -> None:
+    ledger.run("UPDATE processes SET listens = 1 WHERE id = ? AND NOT listens", ledger.bell.process)
 
 
 def leave(ledger: Ledger) -> None:
@@ -61,17 +59,17 @@ def leave(ledger: Ledger) -> None:
 def running(ledger: Ledger) -> list[Running]:
     """The sessions whose processes exist, oldest first."""
     rows = ledger.all(
-        """SELECT sessions.*, processes.id AS process, pid, renewed, candidate, accounts, trouble
+        """SELECT sessions.*, processes.id AS process, pid, renewed, candidate, listens, trouble
         FROM processes JOIN sessions ON sessions.id = session ORDER BY processes.rowid"""
     )
     return [
         Running(
-            session=_session(row),
+            session=sessions.from_row(row),
             process=row["process"],
             pid=row["pid"],
             responsive=is_fresh(ledger, row["renewed"]),
             candidate=bool(row["candidate"]),
-            accounts=frozenset(json.loads(row["accounts"])),
+            listens=bool(row["listens"]),
             trouble=tuple(json.loads(row["trouble"])),
         )
         for row in rows
@@ -89,13 +87,3 @@ def ring_session(ledger: Ledger, session: int | None, topic: Topic) -> str | Non
     if process:
         ledger.ring(process, topic)
     return process
-
-
-def named(ledger: Ledger, name: str) -> list[Session]:
-    """Every session that has had this name, newest first."""
-    rows = ledger.all("SELECT * FROM sessions ORDER BY id DESC")
-    return [_session(row) for row in rows if row["name"].casefold() == name.casefold()]
-
-
-def _session(row: Row) -> Session:
-    return Session(row["id"], row["name"], row["folder"], row["kind"])

@@ -11,6 +11,7 @@ class Relay:
     name: str
     session: int
     path: Path
+    worker: str | None = None
 
 
 def get(ledger: Ledger, name: str) -> Relay | None:
@@ -35,6 +36,10 @@ def remove(ledger: Ledger, name: str) -> None:
     ledger.run("DELETE FROM relays WHERE name = ?", name)
 
 
+def set_worker(ledger: Ledger, name: str, process: str) -> None:
+    ledger.run("UPDATE relays SET worker = ? WHERE name = ?", process, name)
+
+
 def set_attended(ledger: Ledger, name: str, attended: bool) -> bool:
     """Whether that is news."""
     sql = "UPDATE relays SET attended = ? WHERE name = ? AND attended != ?"
@@ -42,4 +47,4 @@ def set_attended(ledger: Ledger, name: str, attended: bool) -> bool:
 
 
 def _relay(row: Row) -> Relay:
-    return Relay(row["name"], row["session"], Path(row["path"]))
+    return Relay(row["name"], row["session"], Path(row["path"]), row["worker"])

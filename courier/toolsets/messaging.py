@@ -13,8 +13,9 @@ from courier.model.limits import check_text
 from courier.model.messages import Json, Message, State
 from courier.post import addressing, status, uploads
 from courier.post.desk import Desk
-from courier.post.outbox import draft
+from courier.post.sending import BETWEEN_SESSIONS, draft
 from courier.serving.tools import Result
+from courier.store import processes
 
 Seconds = Annotated[float, Field(ge=0)]
 
@@ -30,8 +31,8 @@ class Messaging:
     async def send_message(
         self, text: str, to: str | None = None, reply_to: str | None = None
     ) -> Json:
-        """Send Markdown text; long text is split. `to` is a chat id, a relay or `local`.
-        Without it: where `reply_to` came from, else the default chat."""
+        """Send Markdown text; long text is split. `to` is a chat id, a relay, `@session` or
+        `local`. Without it: where `reply_to` came from, else the default chat."""
         check_text(text)
         return await self._outcome(await self._outbox.accept(self._draft(text, to, reply_to)))
 
@@ -43,8 +44,10 @@ class Messaging:
             check_text(caption)
         source = Path(path).expanduser()
         message = self._draft(caption, to, reply_to, {"file": source.name})
-        if kind_of(message.account) == "relay":
-            raise BadRequest("A relay carries only text. Send the file's path with send-message.")
+        if kind_of(message.account) in ("relay", BETWEEN_SESSIONS):
+            raise BadRequest(
+                "Between agents only text travels. Send the file's path with send-message."
+            )
         home, folder = self._office.ledger.home, self._office.settings.current.folder
         if (copy := uploads.path_of(home, message)) is None or "\0" in path:
             raise BadRequest("`path` names no file. Give the path of the file to send.")
@@ -64,6 +67,7 @@ class Messaging:
 
     async def read_messages(self, wait_seconds: Seconds = 0) -> Result:
         """Get and confirm unread messages, oldest first, waiting for one if asked."""
+        await self._presence.stand_as_candidate()  # a headless run that asks for messages
         page = await self._inbox.next_page(wait_seconds)
         data: Json = {
             "messages": [self._inbox.entry(message) for message in page],
@@ -91,4 +95,9 @@ class Messaging:
         result = {"id": str(message.id), "to": message.address, "status": message.state.value}
         if message.state is State.QUEUED and message.error:
             result["reason"] = message.error
+        if message.address.startswith("@") and not self._is_running(message.address[1:]):
+            result |= {"status": State.QUEUED.value, "reason": "That session is not running."}
         return result
+
+    def _is_running(self, name: str) -> bool:
+        return any(one.session.name == name for one in processes.running(self._office.ledger))

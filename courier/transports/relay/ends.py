@@ -11,7 +11,8 @@ from courier.model.errors import Refused, TryLater
 from courier.model.limits import RELAY_LINE_BYTES
 from courier.model.timing import Timing
 from courier.model.transport import Attendance, Health, Outgoing, Receiver
-from courier.transports.relay.frames import Busy, Hello, Text, encode
+from courier.transports.relay.exchange import Exchange
+from courier.transports.relay.frames import Busy, Hello, Request, Text, encode
 from courier.transports.relay.link import Link
 from courier.transports.relay.sockets import Listening
 
@@ -25,13 +26,15 @@ class _End:
         self._timing = timing
         self._ready: Link | None = None
 
-    def split(self, outgoing: Outgoing) -> list[Text]:
-        text = Text(outgoing.text, self._role, outgoing.key, outgoing.reply_to)
-        if len(encode(text)) > RELAY_LINE_BYTES:
+    def split(self, outgoing: Outgoing) -> list[Text | Request]:
+        frame: Text | Request = Text(outgoing.text, self._role, outgoing.key, outgoing.reply_to)
+        if outgoing.control:
+            frame = Request(outgoing.key, outgoing.control)
+        if len(encode(frame)) > RELAY_LINE_BYTES:
             raise Refused("As JSON it is over the limit of 1 MiB a relay line. Shorten it.")
-        return [text]
+        return [frame]
 
-    async def send(self, address: str, part: Text) -> str | None:
+    async def send(self, address: str, part: Text | Request) -> str | None:
         if self._ready is None:
             raise TryLater(f"It waits, since {self._absence}.")
         await self._ready.send(part)
@@ -59,7 +62,7 @@ class LeaderEnd(_End):
                 tasks.start_soon(self._admit, await self._listening.accept(), receiver)
 
     async def _admit(self, stream: SocketStream, receiver: Receiver) -> None:
-        link = Link(stream, self._name, self._timing, leading=True)
+        link = Link(stream, self._name, self._timing, Exchange(leading=True))
         try:
             # A peer that has hung up keeps the seat only until its last lines are stored.
             if self._seated is None or self._seated.hung_up:
@@ -87,23 +90,24 @@ class LeaderEnd(_End):
                 self._worker_came = True
 
     async def _take_attendance(self, receiver: Receiver) -> None:
-        told: bool | None = None
+        told: Attendance | None = None
         while True:
             # A worker may come and go between two looks.
             came, self._worker_came = self._worker_came, False
             here = came or (self._seated is not None and self._seated.exchange.greeted)
-            if (here or time.monotonic() - self._worker_seen > self._timing.worker_gone) and (
-                here != told
-            ):
-                await receiver.store([Attendance(here)])
-                told = here
+            now = Attendance(here, self._seated.exchange.process if self._seated else None)
+            settled = here or time.monotonic() - self._worker_seen > self._timing.worker_gone
+            if settled and now != told:
+                await receiver.store([now])
+                told = now
             await anyio.sleep(self._timing.probe)
 
 
 class WorkerEnd(_End):
-    def __init__(self, path: Path, timing: Timing) -> None:
+    def __init__(self, path: Path, process: str, timing: Timing) -> None:
         super().__init__("worker", "the leader is not connected", timing)
         self._path = path
+        self._process = process
 
     async def listen(self, receiver: Receiver) -> None:
         while True:
@@ -120,7 +124,7 @@ class WorkerEnd(_End):
             await anyio.sleep(self._timing.relay_redial)
 
     async def _serve(self, stream: SocketStream, receiver: Receiver) -> str:
-        link = Link(stream, LEADER, self._timing, leading=False)
+        link = Link(stream, LEADER, self._timing, Exchange(leading=False, process=self._process))
 
         def on_change() -> None:
             self._ready = link

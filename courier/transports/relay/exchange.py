@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from courier.transports.relay.frames import Ack, Bad, Busy, Frame, Hello, Text
+from courier.model.errors import Refused
+from courier.transports.relay.frames import Ack, Bad, Busy, Frame, Hello, Request, Text
 
 
 @dataclass
@@ -11,7 +12,7 @@ class Step:
     """Write `greeting` at once. Then commit `store`, and only then write `answer`."""
 
     greeting: list[Frame] = field(default_factory=list)
-    store: list[Text] = field(default_factory=list)
+    store: list[Text | Request] = field(default_factory=list)
     answer: list[Frame] = field(default_factory=list)
     acked: set[str] = field(default_factory=set)
     bad: list[str] = field(default_factory=list)
@@ -21,6 +22,7 @@ class Step:
 @dataclass
 class Exchange:
     leading: bool
+    process: str | None = None  # the worker's: its own, or what it said in its hello
     heard: bool = False  # the peer has written a line
     greeted: bool = False  # and has said hello
     wrote_plainly: bool = False
@@ -31,10 +33,14 @@ class Exchange:
         return self.greeted or not (self.leading or self.wrote_plainly)
 
     def opening(self) -> list[Frame]:
-        return [] if self.leading else [Hello()]
+        return [] if self.leading else [Hello(process=self.process)]
 
-    def outgoing(self, text: Text) -> Text:
-        return text if self.expects_acks else Text(text.text, text.sender)
+    def outgoing(self, frame: Text | Request) -> Text | Request:
+        if self.expects_acks:
+            return frame
+        if isinstance(frame, Request):
+            raise Refused("The other end of the relay is no Courier. Use send-message.")
+        return Text(frame.text, frame.sender)
 
     def take(self, frames: Sequence[Frame | Bad]) -> Step:
         step = Step()
@@ -43,12 +49,13 @@ class Exchange:
             match frame:
                 case Hello() if not self.greeted:
                     self.greeted = True
+                    self.process = frame.process if self.leading else self.process
                     step.greeting = [Hello()] if self.leading else []
                 case Text() if not self.greeted:
                     # A plain peer's ids are its own business, and might repeat.
                     self.wrote_plainly = True
                     step.store.append(replace(frame, id=None, reply_to=None))
-                case Text():
+                case Text() | Request() if self.greeted:
                     step.store.append(frame)
                     step.answer += [Ack(frame.id)] if frame.id else []
                 case Ack(acked) if self.greeted:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from courier.model import controls
 from courier.model.limits import RELAY_LINE_BYTES
 from courier.model.lines import LineBuffer
 from courier.model.messages import Json
@@ -22,6 +23,15 @@ class Text:
 @dataclass(frozen=True)
 class Hello:
     version: int = VERSION
+    process: str | None = None  # a worker's, so that its leader can tell when it was replaced
+
+
+@dataclass(frozen=True)
+class Request:
+    """A control line that is stored and acknowledged like a text."""
+
+    id: str
+    control: controls.Control
 
 
 @dataclass(frozen=True)
@@ -46,12 +56,14 @@ class Bad:
     reason: str
 
 
-Frame = Text | Hello | Ack | Ping | Busy
+Frame = Text | Request | Hello | Ack | Ping | Busy
 
 
 def encode(frame: Frame) -> bytes:
     fields = {name: value for name, value in vars(frame).items() if value is not None}
-    if not isinstance(frame, Text):
+    if isinstance(frame, Request):
+        fields = controls.to_json(frame.control) | {"id": frame.id}
+    elif not isinstance(frame, Text):
         fields = {"type": type(frame).__name__.lower()} | fields
     return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
 
@@ -93,13 +105,15 @@ def _text(fields: Json) -> Text | Bad:
 def _control(fields: Json) -> Frame | Bad:
     match fields:
         case {"type": "hello"}:
-            return Hello()
+            return Hello(process=_id(fields.get("process")))
         case {"type": "ack", "id": str(acked)}:
             return Ack(acked)
         case {"type": "ping"}:
             return Ping()
         case {"type": "busy", "reason": str(reason)}:
             return Busy(reason[:300])
+    if (request := _id(fields.get("id"))) and (control := controls.from_json(fields)):
+        return Request(request, control)
     return Bad("neither a text nor a known control line")
 
 

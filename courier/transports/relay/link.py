@@ -12,16 +12,16 @@ from anyio.abc import SocketAttribute, SocketStream
 from courier.log import log, trace
 from courier.model.errors import TryLater
 from courier.model.timing import Timing
-from courier.model.transport import Incoming, Receiver, Said
+from courier.model.transport import Incoming, Receiver, Relayed, Said
 from courier.transports.relay.exchange import Exchange
-from courier.transports.relay.frames import Bad, Decoder, Frame, Ping, Text, encode
+from courier.transports.relay.frames import Bad, Decoder, Frame, Ping, Request, Text, encode
 
 BROKEN = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 
 
 class Link:
-    def __init__(self, stream: SocketStream, peer: str, timing: Timing, *, leading: bool) -> None:
-        self.exchange = Exchange(leading)
+    def __init__(self, stream: SocketStream, peer: str, timing: Timing, exchange: Exchange) -> None:
+        self.exchange = exchange
         self._stream = stream
         self._peer = peer
         self._timing = timing
@@ -52,7 +52,7 @@ class Link:
             tasks.cancel_scope.cancel()
         return reason
 
-    async def send(self, text: Text) -> None:
+    async def send(self, text: Text | Request) -> None:
         """Returns when the peer has acknowledged it or, for a plain peer, when it is written."""
         needs_ack = self.exchange.expects_acks
         self._acked.clear()
@@ -137,7 +137,9 @@ class Link:
             if self.exchange.greeted:
                 await self.write([Ping()])
 
-    def _incoming(self, text: Text) -> Incoming:
+    def _incoming(self, text: Text | Request) -> Incoming:
+        if isinstance(text, Request):
+            return Relayed(text.id, text.control)
         return Said(
             ref=text.id,
             address=self._peer,

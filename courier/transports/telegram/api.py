@@ -1,12 +1,13 @@
 """Calls the Bot API, and turns every way that can fail into `TryLater` or `Refused`."""
 
+import contextlib
 import re
 import warnings
 from collections.abc import Awaitable
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import anyio
 import telegram
@@ -18,10 +19,14 @@ from courier.model.bot import Bot
 from courier.model.errors import Refused, Rejected, TransportError, TryLater
 from courier.model.messages import Json
 from courier.model.secrets import redact
+from courier.model.transport import RemoteFile
 
 T = TypeVar("T")
 
 SLOWEST_LINK = 50_000  # bytes a second; a file's deadline allows for it
+
+_TOO_BIG = "it is over the 20 MB that Telegram lets a bot download. Send a link or a smaller file."
+_GONE = "Telegram does not hand it over. Send it again."
 
 # It would rather parse the replies, but one update that it cannot parse fails a whole batch.
 warnings.simplefilter("ignore", PTBUserWarning)
@@ -68,6 +73,20 @@ class Api:
             raise Refused(
                 f"Its copy of the file is gone ({error.strerror}). Send it again."
             ) from None
+
+    async def download(self, file: RemoteFile, deadline: float) -> bytes:
+        for _ in range(3):  # a 404 may only mean that the path has expired
+            try:
+                found = await self.call("getFile", {"file_id": file.id}, deadline)
+            except Rejected as rejection:
+                raise Refused(_TOO_BIG if "too big" in str(rejection) else _GONE) from None
+            with contextlib.suppress(Refused):
+                return await self._guard(self._retrieve(found), deadline + file.size / SLOWEST_LINK)
+        raise Refused(_GONE)
+
+    async def _retrieve(self, found: Json) -> bytes:
+        path = quote(found["file_path"])
+        return await self._request.retrieve(f"{self._bot.api_url}/file/bot{self._bot.token}/{path}")
 
     async def close(self) -> None:
         await self._request.shutdown()

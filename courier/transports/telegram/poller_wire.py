@@ -56,6 +56,8 @@ def decode(raw: bytes | None) -> Line:
     try:
         fields = json.loads(raw or b"")
         kind = _TYPES[fields["type"]]
+        if kind is Message and not isinstance(fields["update"], dict):
+            raise TypeError
         return kind(**{name: fields[name] for name in kind.__match_args__ if name in fields})
     except (ValueError, KeyError, TypeError, RecursionError):
         raise ValueError("not a poller line") from None

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
 
 import anyio
 from anyio.abc import Process
@@ -12,10 +13,10 @@ from anyio.abc import Process
 from courier.log import log, trace
 from courier.model.bot import Bot
 from courier.model.lines import LineBuffer
+from courier.model.messages import Json
 from courier.model.timing import Timing
-from courier.model.transport import Health, Incoming, Receiver
+from courier.model.transport import Health
 from courier.transports.telegram import poller_wire as wire
-from courier.transports.telegram.updates import read_update
 
 # -P: a `courier` folder in the user's project must not be run, least of all with the token.
 COMMAND = (sys.executable, "-P", "-m", "courier", "--telegram-poller")
@@ -31,10 +32,17 @@ _WEBHOOK = (
 
 
 class Watchdog:
-    def __init__(self, bot: Bot, timing: Timing, receiver: Receiver) -> None:
+    def __init__(
+        self,
+        bot: Bot,
+        timing: Timing,
+        commit: Callable[[Sequence[Json]], Awaitable[None]],
+        report: Callable[[Health], None],
+    ) -> None:
         self._bot = bot
         self._timing = timing
-        self._receiver = receiver
+        self._commit = commit
+        self._report = report
         self._pauses = timing.backoff()
         self._conflicts: deque[float] = deque(maxlen=3)
 
@@ -57,12 +65,12 @@ class Watchdog:
             await anyio.sleep(next(self._pauses))
 
     def _report_restart(self, reason: str) -> None:
-        self._receiver.report(Health(False, f"restarting: the poller {reason}"))
+        self._report(Health(False, f"restarting: the poller {reason}"))
 
     async def _serve(self, child: Process) -> None:
         assert child.stdin and child.stdout
         buffer = LineBuffer(wire.LINE_BYTES)
-        batch: list[Incoming] = []
+        batch: list[Json] = []
         while True:
             # Only the child's silence counts. Waiting for the ledger is not its fault.
             with anyio.fail_after(self._timing.watchdog):
@@ -73,12 +81,12 @@ class Watchdog:
                     case wire.Hello(pid):
                         log.info("poller started", pid=pid)
                     case wire.Message(update):
-                        batch += read_update(update)
+                        batch.append(update)
                     case wire.Heartbeat():
                         trace("heartbeat", updates=len(batch), error=line.error)
-                        await self._receiver.store(batch)
+                        await self._commit(batch)
                         batch = []
-                        self._receiver.report(self._health(line))
+                        self._report(self._health(line))
                         self._pauses = self._timing.backoff()
                         await child.stdin.send(wire.encode(wire.Ack()))
 

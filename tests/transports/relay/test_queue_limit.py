@@ -6,7 +6,7 @@ from courier.model.addresses import Conversation
 from courier.model.errors import BadRequest
 from courier.model.relays import relay_account
 from courier.model.timing import Timing
-from courier.post.outbox import draft, enqueue
+from courier.post.sending import draft, enqueue
 from courier.store import outbound
 from courier.store.ledger import Ledger
 

@@ -1,0 +1,137 @@
+"""Permission requests. Only an approver's tap or typed words answer one, and only once."""
+
+import re
+import time
+import unicodedata
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
+
+from courier.model.addresses import Account, Conversation, chat_of
+from courier.model.controls import Behavior, Permission, Verdict
+from courier.model.limits import TEXT_BYTES
+from courier.model.messages import Message
+from courier.model.relays import relay_account
+from courier.model.sessions import Session
+from courier.model.transport import Said
+from courier.post import sending
+from courier.post.office import Office
+from courier.store import facts, leases, messages, outbound, prompts, relays
+from courier.store.doorbell import Topic
+from courier.store.ledger import Ledger
+from courier.store.prompts import Prompt, Purpose
+
+_TYPED = re.compile(r"\s*(yes|no)\s+(\w{5})[\s.!]*", re.IGNORECASE)
+
+
+def is_muted(ledger: Ledger, account: str) -> bool:
+    return facts.get(ledger, f"approvals:{account}") == "off"
+
+
+def set_muted(ledger: Ledger, account: str, muted: bool) -> None:
+    facts.put(ledger, f"approvals:{account}", "off" if muted else "on")
+
+
+def put_to_approvers(
+    office: Office, session: Session, request: Permission, relay: str | None = None
+) -> None:
+    ledger, account = office.ledger, office.settings.current.telegram
+    if account is None or not account.approvers or is_muted(ledger, account.id):
+        return
+    asker = f"{relay} (a worker of {session.name})" if relay else session.name
+    code, choices = _visible(request.input_preview), ["Allow", "Deny"]
+    text = _visible(
+        f"{asker} asks to use {request.tool_name}.\n{request.description}\n"
+        f"Tap, or type: yes {request.request_id} / no {request.request_id}"
+    )
+    if len(text) + len(code) > TEXT_BYTES:
+        text = f"{asker} asks to use {_visible(request.tool_name[:100])}."
+        code = "The input is over the limit of 256 KiB and is not shown. Read it in the terminal."
+        choices = ["Deny"]
+    detail = {"literal": True, "code": code, "choices": choices, "relay": relay}
+    values = tuple(choice.lower() for choice in choices)
+    for address in _places(account):
+        to = office.conversation(account, address)
+        message = sending.draft(to, text, detail=detail, urgent=True)
+        added = outbound.add(ledger, replace(message, session=session.id, sender=session.name))
+        prompts.add(
+            ledger, Prompt(added, Purpose.APPROVAL, values, request.process, request.request_id)
+        )
+
+
+def decide(ledger: Ledger, prompt: Prompt, shown: Message, behavior: Behavior) -> str:
+    """Gives what the prompt reads afterwards."""
+    words = _why_void(ledger, prompt, shown)
+    if words is None:
+        # Not "allowed": the terminal may have answered first, and the host does not tell.
+        words = f"{behavior.capitalize()}: answer sent"
+        if name := shown.detail.get("relay"):
+            verdict = Verdict(str(prompt.request_id), str(prompt.process), behavior)
+            outbound.add(ledger, sending.control(Conversation(relay_account(name), name), verdict))
+        else:
+            prompts.leave_verdict(ledger, prompt, behavior)
+    for copy in prompts.open_approvals(ledger, str(prompt.request_id)):
+        if copy.process == prompt.process:
+            sending.settle(ledger, copy.message, words)
+    return words
+
+
+def take_typed(ledger: Ledger, account: Account, said: Said) -> bool:
+    """Whether it was a verdict on an open request. If not, it is an ordinary message."""
+    typed = _TYPED.fullmatch(said.text)
+    if not typed or not said.typed or said.edit_of or said.sender_id not in account.approvers:
+        return False
+    behavior: Behavior = "allow" if typed[1].lower() == "yes" else "deny"
+    found = {
+        prompt.process: (prompt, shown)
+        for prompt in prompts.open_approvals(ledger, typed[2].lower())
+        if (shown := messages.get(ledger, prompt.message))
+        and shown.account == account.id
+        and behavior in prompt.values
+        and not _why_void(ledger, prompt, shown)
+    }
+    if len(found) > 1:
+        words = "Two requests have that id, so nothing was answered. Use the buttons."
+        sending.tell_person(ledger, Conversation(account.id, said.address), words)
+    elif found:
+        decide(ledger, *found.popitem()[1], behavior)
+    return bool(found)
+
+
+async def pass_on_verdicts(ledger: Ledger, give: Callable[[Verdict], Awaitable[None]]) -> None:
+    """Gives this process's host the verdicts that were left for it."""
+    with ledger.bell.listen(Topic.VERDICT) as rung:
+        while True:
+            for prompt in prompts.own_verdicts(ledger):
+                behavior: Behavior = "allow" if prompt.verdict == "allow" else "deny"
+                await give(Verdict(str(prompt.request_id), ledger.bell.process, behavior))
+                await ledger.insist(partial(prompts.take_verdict, ledger, prompt))
+            await rung.wait(ledger.timing.look)
+
+
+def _places(account: Account) -> list[str]:
+    """The default chat, if an approver can read it."""
+    chat = chat_of(account.default or "")
+    if account.default and (chat in account.approvers or chat.startswith("-")):
+        return [account.default]
+    return sorted(account.approvers)
+
+
+def _why_void(ledger: Ledger, prompt: Prompt, shown: Message) -> str | None:
+    if time.time() - shown.written > ledger.timing.approval:
+        return "Expired: this request is over a day old. Nothing was sent."
+    if name := shown.detail.get("relay"):
+        relay, holder = relays.get(ledger, name), leases.holder(ledger, relay_account(name))
+        # While the leader is away nothing is known of the worker, so the verdict waits for it.
+        alive = relay and relay.worker == prompt.process and (holder is None or holder.health.ok)
+    else:
+        alive = ledger.bell.exists(str(prompt.process))
+    return None if alive else "Expired: the process that asked has gone. Nothing was sent."
+
+
+def _visible(text: str) -> str:
+    """Invisible and reordering characters could hide what is being approved."""
+    return "".join(
+        ascii(c)[1:-1] if c != "\n" and unicodedata.category(c) in ("Cc", "Cf", "Cs") else c
+        for c in text
+    )

@@ -1,0 +1,46 @@
+"""What a queued row asks of its transport."""
+
+from dataclasses import replace
+
+from courier.model import controls
+from courier.model.errors import Refused
+from courier.model.messages import Kind, Message
+from courier.model.transport import Outgoing
+from courier.post import uploads
+from courier.store import messages
+from courier.store.ledger import Ledger
+
+
+def outgoing_of(ledger: Ledger, message: Message) -> Outgoing:
+    # For an edit, a closing and a reaction, `reply_to` is the message that they act on.
+    target = messages.get(ledger, message.reply_to)
+    here = target is not None and target.conversation == message.conversation
+    refs = tuple(messages.refs_of(ledger, target.id)) if target and here else ()
+    if message.kind in (Kind.MESSAGE, Kind.CONTROL):
+        return replace(
+            _plain(ledger, message),
+            reply_to=message.detail.get("reply_ref") or next(iter(refs), None),
+        )
+    if target is None or not refs:
+        raise Refused("The message that it refers to is not in the chat. Send a new one.")
+    if message.kind is Kind.REACTION:
+        return Outgoing(key=str(message.ref), text="", reaction=message.text, reply_to=refs[0])
+    shown = replace(_plain(ledger, target), key=str(message.ref), replaces=refs)
+    if message.kind is Kind.CLOSING:
+        return replace(shown, closing=message.text)
+    return replace(shown, text=message.text)
+
+
+def _plain(ledger: Ledger, message: Message) -> Outgoing:
+    detail = message.detail
+    return Outgoing(
+        key=str(message.ref),
+        text=message.text,
+        literal=detail.get("literal", False),
+        label=detail.get("label"),
+        code=detail.get("code"),
+        file=uploads.path_of(ledger.home, message),
+        choices=tuple(detail.get("choices", ())),
+        wants_reply=detail.get("question", False),
+        control=controls.from_json(detail.get("control", {})),
+    )

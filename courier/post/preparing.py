@@ -1,0 +1,160 @@
+"""Messages that need more work: a download, a transcript, or the rest of an album or a paste.
+
+They are committed raw, as `preparing`, with the work in `detail`. So are the messages behind them,
+which keeps a conversation in order for a while.
+"""
+
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import anyio
+
+from courier.model.addresses import Conversation
+from courier.model.errors import Refused
+from courier.model.limits import TEXT_BYTES
+from courier.model.messages import Json, Message, State
+from courier.model.transport import Messenger, RemoteFile, Said, Transcriber
+from courier.post import downloads, questions
+from courier.post.lease import Lease
+from courier.post.sending import tell_person
+from courier.store import inbound, messages
+from courier.store.doorbell import Topic
+from courier.store.ledger import Ledger
+
+_TICK = 0.1
+_PASTE_SECONDS = 3  # between pieces, by the sender's clock: a backlog arrives all at once
+
+
+def work_of(said: Said) -> Json:
+    """The entries of `detail` that say what is still to do."""
+    work: Json = {"fetch": [asdict(file) for file in said.files]} if said.files else {}
+    if said.album or said.glue is not None:
+        work["more"] = {"album": said.album, "glue": said.glue, "sender": said.sender_id}
+        work["more"] |= {"at": time.time(), "written": said.written}
+    return work
+
+
+def continues(message: Message, said: Said) -> bool:
+    more = message.detail.get("more")
+    if not more or more["sender"] != said.sender_id or said.edit_of:
+        return False
+    if said.album or more["album"]:
+        return bool(said.album == more["album"])
+    return (
+        not said.files
+        and said.forwarded_from == message.detail.get("forwarded_from")
+        and abs(said.written - more["written"]) <= _PASTE_SECONDS
+        and len((message.text + said.text).encode()) < TEXT_BYTES
+    )
+
+
+def extend(ledger: Ledger, message: Message, said: Said) -> None:
+    detail, work = dict(message.detail), work_of(said)
+    glue = detail.pop("more")["glue"]
+    text = ("\n" if glue is None else glue).join(filter(None, (message.text, said.text)))
+    fetch = {file["id"]: file for file in [*detail.get("fetch", []), *work.get("fetch", [])]}
+    detail |= work | ({"fetch": list(fetch.values())} if fetch else {})
+    messages.rewrite(ledger, replace(message, text=text, detail=detail))
+    if said.ref:
+        messages.add_ref(ledger, message.account, said.ref, message.id, part=1)
+    ledger.ring(ledger.bell.process, Topic.PREPARING)
+
+
+class Preparer:
+    def __init__(self, lease: Lease, messenger: Messenger[Any], transcriber: Transcriber) -> None:
+        self._lease = lease
+        self._ledger = lease.ledger
+        self._timing = lease.ledger.timing
+        self._messenger = messenger
+        self._transcriber = transcriber
+
+    async def run(self) -> None:
+        working: set[int] = set()
+        with self._ledger.bell.listen(Topic.PREPARING) as rung:
+            async with anyio.create_task_group() as tasks:
+                while True:
+                    if self._changes():
+                        await self._ledger.insist(self._advance)
+                    pending = inbound.preparing(self._ledger, self._lease.account)
+                    fetching = {
+                        m.id for m in pending if m.detail.keys() & {"fetch", "more"} == {"fetch"}
+                    }
+                    for message in pending:
+                        if message.id in fetching - working:
+                            tasks.start_soon(self._work, message)
+                    working = fetching
+                    await rung.wait(_TICK if len(pending) > len(fetching) else self._timing.look)
+
+    def _changes(self) -> list[Message]:
+        """The rows as they should be now, for those that should be different."""
+        changed: dict[int, Message] = {}
+        ahead: dict[Conversation, list[Message]] = {}
+        for message in inbound.preparing(self._ledger, self._lease.account):
+            if (
+                "more" in message.detail
+                and _since(message.detail["more"]["at"]) >= self._timing.quiet
+            ):
+                changed[message.id] = message = _without(message, "more")
+            slow = ahead.setdefault(message.conversation, [])
+            if message.detail.keys() & {"fetch", "more"}:
+                slow += [] if message.detail.get("late") else [message]
+            elif not slow or _since(message.stored) >= self._timing.overtake:
+                changed |= {m.id: replace(m, detail=m.detail | {"late": "true"}) for m in slow}
+                slow.clear()
+                changed[message.id] = replace(message, state=State.WAITING)
+        return list(changed.values())
+
+    def _advance(self) -> None:
+        self._lease.check()
+        for message in self._changes():
+            messages.rewrite(self._ledger, message)
+            if message.state is State.WAITING:
+                inbound.release(self._ledger, message)
+                questions.take_reply(self._ledger, message)
+
+    async def _work(self, message: Message) -> None:
+        paths, notes, transcript = [], [], None
+        folder = downloads.folder_of(self._ledger.home, message)
+        for number, fields in enumerate(message.detail["fetch"], 1):
+            file = RemoteFile(**fields)
+            target = folder / downloads.safe_name(number, file.name)
+            try:
+                await downloads.download(
+                    self._messenger, file, target, self._timing, message.stored
+                )
+                paths.append(str(target))
+                if file.voice:
+                    transcript = await self._transcriber.transcribe(target)
+            except Refused as refusal:
+                failed = "transcribed" if target.exists() else "fetched"
+                notes.append(f"[{Path(file.name).name} could not be {failed}: {refusal}]")
+        await self._ledger.insist(lambda: self._finish(message.id, paths, notes, transcript))
+
+    def _finish(
+        self, message_id: int, paths: list[str], notes: list[str], transcript: str | None
+    ) -> None:
+        self._lease.check()
+        message = messages.get(self._ledger, message_id)
+        if message is None or message.state is not State.PREPARING:  # its sender dropped it
+            return
+        heard = None
+        if transcript is not None:
+            heard = f"[voice transcript, may be misheard] {transcript or '(no speech)'}"
+        names = ", ".join(Path(path).name.partition("-")[2] for path in paths)
+        text = "\n".join(filter(None, (message.text, heard, *notes))) or f"[sent {names}]"
+        detail = _without(message, "fetch").detail | ({"files": paths} if paths else {})
+        messages.rewrite(self._ledger, replace(message, text=text, detail=detail))
+        if told := "\n".join(filter(None, (heard, *notes))):
+            tell_person(self._ledger, message.conversation, told, about=message)
+        self._ledger.ring(self._ledger.bell.process, Topic.PREPARING)
+
+
+def _without(message: Message, key: str) -> Message:
+    return replace(message, detail={k: v for k, v in message.detail.items() if k != key})
+
+
+def _since(moment: float) -> float:
+    """A clock that was set back must not stretch a wait."""
+    return abs(time.time() - moment)

@@ -1,0 +1,64 @@
+"""Questions that an agent asks a person. An answer is a message that replies to the question."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from courier.model import controls
+from courier.model.addresses import Conversation, has_people, kind_of
+from courier.model.controls import Ask
+from courier.model.messages import Message, State
+from courier.model.relays import relay_account
+from courier.model.transport import Pressed
+from courier.post.sending import draft, settle
+from courier.store import inbound, messages, outbound, prompts, relays
+from courier.store.ledger import Ledger
+from courier.store.prompts import Prompt, Purpose
+
+
+def as_question(to: Conversation, ask: Ask) -> Message:
+    if has_people(to.account):
+        detail = {"question": True, "choices": list(ask.options)}
+        return draft(to, ask.question, detail=detail, urgent=True)
+    if kind_of(to.account) == "worker":  # its leader puts it to the person
+        return draft(to, ask.question, detail={"control": controls.to_json(ask)}, urgent=True)
+    return draft(to, spelled_out(ask), detail={"question": True})
+
+
+def spelled_out(ask: Ask) -> str:
+    return ask.question + (f"\nOptions: {' | '.join(ask.options)}" if ask.options else "")
+
+
+def keep_open(ledger: Ledger, question_id: int, options: Sequence[str]) -> None:
+    prompts.add(ledger, Prompt(question_id, Purpose.QUESTION, tuple(options)))
+
+
+def take_choice(ledger: Ledger, question: Message, answer: str, press: Pressed) -> None:
+    message = Message(
+        state=State.WAITING,
+        account=question.account,
+        address=question.address,
+        sender=press.sender,
+        session=question.session,
+        text=answer,
+        written=time.time(),
+        reply_to=question.id,
+    )
+    take_reply(ledger, replace(message, id=inbound.add(ledger, message, question.session)))
+
+
+def take_reply(ledger: Ledger, reply: Message) -> None:
+    """If it answers an open question, closes that. A worker's answer goes on over its relay."""
+    prompt = prompts.get(ledger, reply.reply_to) if reply.reply_to else None
+    if prompt is None or prompt.purpose is not Purpose.QUESTION or not prompt.open:
+        return
+    settle(ledger, prompt.message, f"Answered: {reply.text[:100]}")
+    question = messages.get(ledger, prompt.message)
+    assert question is not None
+    relay = relays.get(ledger, question.detail.get("relay", ""))
+    if relay and relay.session == question.session == reply.session:
+        text = "\n".join([reply.text, *reply.detail.get("files", ())])
+        to = Conversation(relay_account(relay.name), relay.name)
+        onward = draft(to, text, detail={"reply_ref": question.detail["asked_as"]}, urgent=True)
+        outbound.add(ledger, replace(onward, session=relay.session, sender=reply.sender))
+        inbound.pass_on(ledger, reply)
