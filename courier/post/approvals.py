@@ -94,7 +94,7 @@ def take_typed(ledger: Ledger, account: Account, said: Said) -> bool:
         words = "Two requests have that id, so nothing was answered. Use the buttons."
         sending.tell_person(ledger, Conversation(account.id, said.address), words)
     elif found:
-        decide(ledger, *found.popitem()[1], behavior)
+        decide(ledger, *next(iter(found.values())), behavior)
     return bool(found)
 
 

@@ -36,8 +36,11 @@ def take(ledger: Ledger, account: Account, said: Said) -> bool:
     command = _COMMAND.fullmatch(said.text) if said.typed else None
     if command is None:
         return False
+    name = command[1].lower()
+    if said.sender_id not in account.senders and name != "approvals":  # only an approver
+        return False
     here, argument = Conversation(account.id, said.address), (command[2] or "").strip()
-    match command[1].lower():
+    match name:
         case "status":
             tell_person(ledger, here, _status(ledger, here))
         case "use" if argument:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from courier.model.messages import Message
+from courier.model.messages import Message, State
 from courier.model.sessions import Running, Session
 from courier.post.sending import settle, tell_person
 from courier.store import inbound, messages, processes, prompts, sessions
@@ -15,7 +15,7 @@ _SAME_BURST = 60  # seconds in which further messages join a prompt, so that non
 
 
 def ask_which(ledger: Ledger, message: Message, living: Sequence[Running]) -> None:
-    text = "Which session is this for? What you add before you choose goes with it."
+    text = "Which session is this for? What you add within a minute goes with it."
     offer(ledger, message, text, [one.session for one in living], Purpose.PICK)
 
 
@@ -65,6 +65,13 @@ def take_choice(ledger: Ledger, prompt: Prompt, value: str) -> str:
     return words
 
 
+def withdraw(ledger: Ledger, prompt_id: int) -> None:
+    """Frees the messages under a prompt that never arrived, so that their sender is asked again."""
+    for message in inbound.under(ledger, prompt_id):
+        inbound.put_under(ledger, message.id, None)
+    prompts.close(ledger, prompt_id)
+
+
 def _recent(
     ledger: Ledger, message: Message, text: str, purpose: Purpose, values: tuple[str, ...]
 ) -> int | None:
@@ -74,6 +81,7 @@ def _recent(
         if (
             shown
             and about
+            and shown.state is not State.FAILED
             and (shown.conversation, shown.text, prompt.values)
             == (message.conversation, text, values)
             and about.sender == message.sender

@@ -71,8 +71,8 @@ class PeopleMail:
             preparing.extend(ledger, ahead, said)
         elif (
             approvals.take_typed(ledger, account, said)
-            or said.sender_id not in account.senders  # an approver who may only approve
             or commands.take(ledger, account, said)
+            or said.sender_id not in account.senders  # an approver who may only approve
         ):
             messages.add_ref(ledger, account.id, said.ref, None)
         else:

@@ -48,11 +48,12 @@ def take_choice(ledger: Ledger, question: Message, answer: str, press: Pressed) 
 
 
 def take_reply(ledger: Ledger, reply: Message) -> None:
-    """If it answers an open question, closes that. A worker's answer goes on over its relay."""
+    """Closes the question that it answers. Every reply to a worker's goes on over its relay."""
     prompt = prompts.get(ledger, reply.reply_to) if reply.reply_to else None
-    if prompt is None or prompt.purpose is not Purpose.QUESTION or not prompt.open:
+    if prompt is None or prompt.purpose is not Purpose.QUESTION:
         return
-    settle(ledger, prompt.message, f"Answered: {reply.text[:100]}")
+    if prompt.open:
+        settle(ledger, prompt.message, f"Answered: {reply.text[:100]}")
     question = messages.get(ledger, prompt.message)
     assert question is not None
     relay = relays.get(ledger, question.detail.get("relay", ""))

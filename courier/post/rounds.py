@@ -48,8 +48,12 @@ def _duties(ledger: Ledger, account: str) -> Iterator[Callable[[], None]]:
     for purpose in (Purpose.PICK, Purpose.OFFER):
         for prompt in prompts.open_for(ledger, purpose):
             shown = messages.get(ledger, prompt.message)
-            if shown and shown.account == account and not inbound.is_under(ledger, shown.id):
+            if shown is None or shown.account != account:
+                continue
+            if not inbound.is_under(ledger, shown.id):
                 yield partial(settle, ledger, shown.id, "No longer waiting")
+            elif shown.state is State.FAILED and now - shown.written > timing.orphan:
+                yield partial(offers.withdraw, ledger, shown.id)  # rarely: it may fail again
     alive = [one.session.id for one in running]
     orphans = inbound.orphans(ledger, account, now - timing.orphan, alive, _BATCH)
     for message in orphans:

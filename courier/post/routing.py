@@ -8,7 +8,7 @@ from courier.model.addresses import LOCAL, Conversation
 from courier.model.messages import Message
 from courier.model.sessions import Running, Session
 from courier.post import offers
-from courier.store import facts, inbound, messages, processes, sessions
+from courier.store import facts, inbound, messages, moves, processes, sessions
 from courier.store.ledger import Ledger
 
 _LEADING_NAME = re.compile(r"\s*@([\w.-]*\w)(?:[:,]?\s+|[:,]?$)")
@@ -35,6 +35,9 @@ def find(ledger: Ledger, account: str, name: str) -> Session | None:
 
 def in_use(ledger: Ledger, conversation: Conversation) -> Session | None:
     chosen = facts.get(ledger, _use_key(conversation))
+    for old, new in moves.of(ledger, conversation.account).items():
+        if chosen is None and new == conversation.address:  # a chat that has moved keeps its choice
+            chosen = facts.get(ledger, _use_key(conversation._replace(address=old)))
     return sessions.get(ledger, int(chosen)) if chosen else None
 
 
