@@ -1,0 +1,65 @@
+"""Questions from an agent, and their answers."""
+
+from tests.support.chat import buttons, closed, reply
+
+
+def test_a_tap_or_a_free_reply_answers_the_waiting_call_and_nothing_else(bench):
+    agent = bench.holder()
+    call = agent.begin("ask", question="Which database?", options=["SQLite", "Postgres"])
+    question = bench.shown("Which database?")
+    assert buttons(question) == ["SQLite", "Postgres"]
+    bench.api.tap(question, "Postgres")
+    result = call.result()
+    assert (result["status"], result["answer"], result["unread"]) == ("answered", "Postgres", 0)
+    closed(question, "Answered: Postgres")
+
+    call = agent.begin("ask", question="Which port?")
+    question = bench.shown("Which port?")
+    bench.api.say("unrelated")
+    reply(bench, question, "8080")
+    assert call.result()["answer"] == "8080"
+    agent.event("unrelated")
+    assert agent.read() == agent.contents() == ["unrelated"]
+
+
+def test_a_question_survives_a_kill_and_its_late_answer_is_a_message(bench):
+    agent = bench.holder()
+    asked = agent.call("ask", question="Deploy?", options=["Now", "Later"], wait_seconds=0)
+    assert (asked["status"], asked["answer"]) == ("waiting", None)
+    question = bench.shown("Deploy?")
+    agent.kill()
+    bench.api.tap(question, "Later")
+    assert bench.leader().event("Later").meta["reply_to"] == asked["id"]
+
+
+def test_a_worker_asks_under_its_own_name_and_gets_every_reply(bench):
+    leader = bench.holder()
+    leader.call("create-relay", name="build")
+    worker = bench.worker("build")
+    call = worker.begin("ask", question="Clean first?", options=["Yes", "No"])
+    question = bench.shown("Clean first?")
+    assert "build" in question["text"]
+    bench.api.tap(question, "Yes")
+    result = call.result()
+    assert result["answer"] == "Yes"
+    reply(bench, question, "but keep the cache")
+    assert worker.event("but keep the cache").meta["reply_to"] == result["id"]
+    assert leader.read() == []
+
+    asked = worker.call("ask", question="Which target?", wait_seconds=0)
+    question = bench.shown("Which target?")
+    worker.kill()
+    reply(bench, question, "arm64")
+    assert bench.worker("build").event("arm64").meta["reply_to"] == asked["id"]
+    assert leader.read() == []
+
+
+def test_with_no_person_to_ask_a_workers_question_goes_to_its_leader(bench):
+    bench.write_env(COURIER_TELEGRAM_TOKEN=None, COURIER_TELEGRAM_CHAT_ID=None)
+    leader = bench.leader()
+    leader.call("create-relay", name="build")
+    worker = bench.worker("build")
+    call = worker.begin("ask", question="Clean first?", options=["Yes", "No"], wait_seconds=20)
+    question = leader.event("Clean first?\nOptions: Yes | No")
+    leader.call("send-message", text="No", reply_to=question.meta["id"])
+    assert call.result()["answer"] == "No"
