@@ -42,8 +42,10 @@ def continues(message: Message, said: Said) -> bool:
         return False
     if said.album or more["album"]:
         return bool(said.album == more["album"])
+    # Each piece of a paste that is a reply may bring the answered file again.
+    known = {file["id"] for file in message.detail.get("fetch", ())}
     return (
-        not said.files
+        all(file.id in known for file in said.files)
         and said.forwarded_from == message.detail.get("forwarded_from")
         and abs(said.written - more["written"]) <= _PASTE_SECONDS
         and len((message.text + said.text).encode()) < TEXT_BYTES

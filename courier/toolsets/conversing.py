@@ -112,7 +112,8 @@ class Conversing:
         limit: Annotated[int, Field(ge=1, le=100)] = 20,
     ) -> Json:
         """This session's latest messages with all the words of `text`. `with` is an address."""
-        found = await history.search(self._ledger, text, [self._desk.session.id], with_, limit)
+        address = (with_ or "").strip() or None
+        found = await history.search(self._ledger, text, [self._desk.session.id], address, limit)
         entries = [history.entry(message) for message in found]
         # Many long texts would overflow a result, so each is cut to its share.
         if len(json.dumps(entries, ensure_ascii=False)) > PAGE_CHARACTERS:

@@ -27,7 +27,7 @@ def main(model_name: str, idle_seconds: float) -> None:
             result = {"text": " ".join(segment.text.strip() for segment in segments)}
         except Exception as error:
             advice = "" if model else " Check COURIER_VOICE_MODEL."
-            result = {"error": f"{str(error)[:200]}.{advice}"}
+            result = {"error": f"{str(error)[:200].rstrip('.')}.{advice}"}
         print(json.dumps(result), flush=True)
 
 

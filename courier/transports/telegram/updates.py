@@ -11,7 +11,8 @@ from courier.transports.telegram import contents
 from courier.transports.telegram.styled import utf16_length
 
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
-_ADDRESSED_COMMAND = re.compile(r"(/\w+)@(\w+)(?=\s|$)")
+# Every bot's name ends in "bot", so "/srv@backup is full" is no command.
+_ADDRESSED_COMMAND = re.compile(r"(/\w+)@(\w+bot)(?=\s|$)", re.IGNORECASE)
 _PIECE_UNITS, _FULL_UNITS = 3900, 4096
 _QUOTE_CHARACTERS = 500
 # What the apps post by themselves when someone looks after a chat.
