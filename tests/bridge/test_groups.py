@@ -1,0 +1,41 @@
+from tests.support.botapi import GROUP
+
+SMALL, QUIET = -4001, -4002
+
+
+def answer(bench, agent, words):
+    """Replies to an event, and gives the chat and topic where the reply shows."""
+    agent.call("send-message", text=f"re: {words}", reply_to=agent.event(words).meta["id"])
+    shown = bench.shown(f"re: {words}")
+    return shown["chat"]["id"], shown.get("message_thread_id")
+
+
+def test_answers_go_back_to_the_same_topic_and_general_too(bench):
+    bench.write_yaml(f"allowed-groups: [{GROUP}]\n")
+    api, agent = bench.api, bench.holder()
+    api.say("in a topic", chat=GROUP, message_thread_id=42, is_topic_message=True)
+    api.say("in general", chat=GROUP)
+    api.say("in a chain", chat=GROUP, message_thread_id=7)
+    assert agent.event("in a topic").meta["from"] == f"{GROUP}/42"
+    assert answer(bench, agent, "in a topic") == (GROUP, 42)
+    assert answer(bench, agent, "in general") == (GROUP, None)
+    assert answer(bench, agent, "in a chain") == (GROUP, None)
+    assert agent.call("send-message", text="by number", to=f"{GROUP}/1")["status"] == "sent"
+
+
+def test_a_group_that_becomes_a_supergroup_keeps_working_also_after_a_restart(bench):
+    bench.write_yaml(f"allowed-groups: [{SMALL}, {QUIET}]\n")
+    api, agent = bench.api, bench.holder()
+    api.say("before", chat=SMALL)
+    api.migrated = {SMALL: GROUP, QUIET: GROUP - 1}
+    api.say(None, chat=SMALL, migrate_to_chat_id=GROUP)
+    api.say("after", chat=GROUP)
+    assert answer(bench, agent, "after") == answer(bench, agent, "before") == (GROUP, None)
+
+    # Here only a refused send tells of the move.
+    assert agent.call("send-message", text="unannounced", to=str(QUIET))["status"] == "sent"
+    assert bench.shown("unannounced")["chat"]["id"] == GROUP - 1
+
+    agent.hang_up()
+    api.say("restarted", chat=GROUP - 1)
+    assert answer(bench, bench.leader(), "restarted") == (GROUP - 1, None)
