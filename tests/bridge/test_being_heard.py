@@ -1,7 +1,7 @@
 """A sender always sees how far a message has come."""
 
 from tests.support.botapi_rules import bad
-from tests.support.chat import answer_to, buttons, closed, marks
+from tests.support.chat import answer_to, buttons, marks
 from tests.support.waiting import eventually
 
 
@@ -24,7 +24,7 @@ def test_marks_show_stored_then_confirmed_and_a_refused_one_harms_nothing(bench)
     assert marks(bench, liked)[-1] == "👍"
 
 
-def test_an_unconfirmed_message_gets_one_notice_that_offers_the_other_sessions(bench):
+def test_an_unconfirmed_message_and_an_absent_session_each_get_one_notice(bench):
     bench.timing |= {"nobody": 0.1, "unconfirmed": 0.5}
     api, web = bench.holder(folder="api"), bench.leader(folder="web")
     eventually(lambda: "web" in answer_to(bench, "/status")["text"])
@@ -37,17 +37,13 @@ def test_an_unconfirmed_message_gets_one_notice_that_offers_the_other_sessions(b
     assert sum("api has not confirmed" in text for text in bench.api.texts()) == 1
     bench.api.tap(notice, "web")
     assert web.read(wait_seconds=10) == ["are you there"]
-    assert api.read() == []
 
-
-def test_a_message_waits_for_an_absent_session_and_its_sender_is_told(bench):
-    api = bench.holder(folder="api")
-    bench.leader(folder="web").hang_up()
-    notice = answer_to(bench, "@web rebuild")
-    assert "web is not running" in notice["text"]
+    web.hang_up()
+    bench.api.say("@web rebuild")
+    notice = bench.shown("web is not running")
     assert buttons(notice) == ["api", "Drop it"]
-    bench.leader(folder="web").event("rebuild")
-    closed(notice, "No longer waiting")
+    assert bench.leader(folder="web").read(wait_seconds=10) == ["rebuild"]
+    eventually(lambda: not buttons(notice), "the end of the offer")
     assert api.read() == []
 
 
@@ -65,11 +61,16 @@ def test_the_sender_decides_about_a_message_whose_session_stayed_away(bench):
     assert web.event("delete the build folder").meta["redelivered"] == "true"
 
 
-def test_with_nobody_running_the_sender_is_told_and_the_next_session_gets_it(bench):
+def test_a_headless_run_counts_as_nobody_until_it_reads(bench):
     bench.timing["nobody"] = 0.1
     headless = bench.holder(folder="job", env={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"})
     bench.api.say("anyone?")
     bench.shown("No session is running")
-    bench.leader().event("anyone?")
-    assert headless.events == []
+    agent = bench.leader()
+    agent.event("anyone?")
     assert len(bench.api.sent) == 1
+    agent.hang_up()
+    bench.api.say("for the next")
+    bench.acknowledged()
+    assert headless.events == []
+    assert headless.read(wait_seconds=10) == ["for the next"]

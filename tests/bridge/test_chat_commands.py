@@ -28,8 +28,8 @@ def test_courier_answers_its_own_commands_and_passes_on_other_slash_text(bench):
     eventually(lambda: "\nlistening, 0 unread" in answer_to(bench, "/status")["text"])
 
 
-def test_use_holds_for_one_topic_across_a_restart_until_auto(bench):
-    bench.write_yaml(f"allowed-senders: [{OWNER}]\nallowed-groups: [{GROUP}]\n")
+def test_use_holds_for_one_chat_or_topic_across_a_restart_or_a_move_until_auto(bench):
+    bench.write_yaml(f"allowed-senders: [{OWNER}]\nallowed-groups: [{GROUP}, -4001]\n")
     topic = {"chat": GROUP, "message_thread_id": 42, "is_topic_message": True}
     api, web = bench.holder(folder="api"), bench.leader(folder="web")
     assert "Running: api, web" in answer_to(bench, "/use nobody")["text"]
@@ -51,3 +51,8 @@ def test_use_holds_for_one_topic_across_a_restart_until_auto(bench):
     bench.api.say("/use api", **topic)
     api.event("unclear")
     assert web.contents() == ["in the topic"]
+
+    answer_to(bench, "/use web", chat=-4001)
+    bench.api.say(None, chat=-4001, migrate_to_chat_id=-1004001)
+    bench.api.say("after the move", chat=-1004001)
+    assert web.event("after the move").meta["from"].startswith("-1004001")

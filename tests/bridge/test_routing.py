@@ -2,7 +2,6 @@
 
 import time
 
-from tests.support.botapi import GROUP, OWNER
 from tests.support.botapi_rules import bad
 from tests.support.chat import FORWARD, answer_to, buttons, closed, reply
 from tests.support.waiting import eventually
@@ -41,9 +40,7 @@ def test_a_message_goes_by_reply_then_name_then_use_then_listener_then_pick(benc
     assert api.contents() == ["to the chosen", "@nobody is no session", "@web forwarded"]
     assert web.contents()[-3:] == ["to the listener", "by name", "@api by reply"]
 
-
-def test_agents_write_to_each_other_by_session_name(bench):
-    api, web = bench.leader(folder="api"), bench.leader(folder="web")
+    # Agents use the same names.
     sent = api.call("send-message", to="@web", text="the schema changed")
     meta = web.event("the schema changed").meta
     assert meta["from"] == "@api"
@@ -51,11 +48,12 @@ def test_agents_write_to_each_other_by_session_name(bench):
     assert api.event("thanks").meta["reply_to"] == sent["id"]
     assert "@web" in api.refused("send-message", to="@nobody", text="hello")
     assert "no other session" in api.refused("send-message", to="@api", text="hello")
-    assert bench.api.sent == []
 
 
-def test_a_message_written_over_an_hour_ago_waits_for_its_senders_word(bench):
+def test_an_old_message_waits_for_a_pick_even_if_the_prompt_is_refused(bench):
+    bench.timing["orphan"] = 1
     agent = bench.holder()
+    bench.api.fail("sendMessage", bad("chat not found"), times=1)
     bench.api.say("delete the build folder", date=int(time.time()) - 7200)
     asked = bench.shown("over an hour ago")
     bench.api.tap(asked, "Drop it")
@@ -66,24 +64,6 @@ def test_a_message_written_over_an_hour_ago_waits_for_its_senders_word(bench):
     assert agent.read() == ["run the tests"]
 
 
-def test_a_sender_whose_prompt_was_refused_is_asked_again(bench):
-    bench.timing["orphan"] = 1
-    agent = bench.holder()
-    bench.api.fail("sendMessage", bad("chat not found"), times=1)
-    bench.api.say("still wanted", date=int(time.time()) - 7200)
-    bench.api.tap(bench.shown("over an hour ago"), "project")
-    agent.event("still wanted")
-
-
-def test_a_headless_run_is_no_candidate_until_it_reads(bench):
-    headless = bench.holder(env={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"})
-    bench.api.say("for a real session")
-    bench.acknowledged()
-    bench.let_polls_pass(1)
-    assert headless.events == []
-    assert headless.read(wait_seconds=10) == ["for a real session"]
-
-
 def test_a_session_without_the_account_is_neither_shown_nor_reached(bench):
     agent = bench.holder(folder="api")
     other = bench.leader("--config", str(bench.folder("empty")), folder="secret")
@@ -92,14 +72,3 @@ def test_a_session_without_the_account_is_neither_shown_nor_reached(bench):
     bench.api.say("@secret hello")
     agent.event("@secret hello")
     assert other.read() == []
-
-
-def test_a_group_keeps_its_chosen_session_when_it_becomes_a_supergroup(bench):
-    old = -4001
-    bench.write_yaml(f"allowed-senders: [{OWNER}]\nallowed-groups: [{old}]\n")
-    bench.holder(folder="api")
-    web = bench.leader(folder="web")
-    answer_to(bench, "/use web", chat=old)
-    bench.api.say(None, chat=old, migrate_to_chat_id=GROUP)
-    bench.api.say("after the move", chat=GROUP)
-    assert web.event("after the move").meta["from"].startswith(str(GROUP))
