@@ -5,18 +5,20 @@ import click
 from courier import __version__
 from courier.cli.common import Options, with_options
 from courier.cli.history import history
+from courier.cli.hub import hub
+from courier.cli.rooms import rooms
 from courier.cli.send import send
-from courier.cli.serve import run_poller, run_session
+from courier.cli.serve import TOOLSETS, run_poller, run_session
 from courier.cli.status import status
 
 
 @click.group(
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
-    commands=[send, status, history],
+    commands=[send, status, history, hub, rooms],
 )
 @click.option("--name", help="The session's name.  [default: the folder's name]")
-@click.option("--toolset", type=click.Choice(["chat"]), default="chat", show_default=True)
+@click.option("--toolset", type=click.Choice(list(TOOLSETS)), default="chat", show_default=True)
 @click.option("--relay", metavar="NAME", help="Be the worker of this relay.")
 @click.option("--telegram-poller", is_flag=True, hidden=True)
 @click.version_option(__version__, prog_name="courier")

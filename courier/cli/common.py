@@ -61,8 +61,7 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     def wrapped(**given: Any) -> None:
         context = click.get_current_context()
         config, log, level = (
-            given.pop(name) or context.find_root().params.get(name)
-            for name in ("config", "log", "log_level")
+            given.pop(name) or _inherited(context, name) for name in ("config", "log", "log_level")
         )
         options = Options(_path(config), _path(log), level, context.obj or Timing())
         try:
@@ -71,6 +70,10 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
             raise click.ClickException(redact(str(error))) from None
 
     return wrapped
+
+
+def _inherited(context: click.Context | None, name: str) -> Any:
+    return context and (context.params.get(name) or _inherited(context.parent, name))
 
 
 def _path(given: str | None) -> Path | None:

@@ -1,46 +1,49 @@
 """`courier` without a command: the processes that run until they are stopped."""
 
+import contextlib
 import gc
+import importlib
 import os
 import re
+from collections.abc import Callable, Coroutine, Iterator
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from courier.cli.common import Options
 from courier.model.errors import BadRequest
 from courier.model.relays import check_name
-from courier.model.sessions import WORKER
+from courier.model.sessions import CHAT, WORKER
+
+if TYPE_CHECKING:
+    from courier.post.office import Office
+
+# The module in `roles/` whose `run(desk, stop)` serves each toolset.
+TOOLSETS = {CHAT: "leader", "rooms": "rooms"}
 
 
 def run_session(options: Options, name: str | None, toolset: str, relay: str | None) -> None:
     if relay is not None:
         check_name(relay)
-        if name or toolset != "chat":
+        if name or toolset != CHAT:
             raise BadRequest("A worker has its relay's name and tools. Give --relay alone.")
     elif name is not None and not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise BadRequest("--name takes up to 64 letters, digits, `.`, `-` and `_`, such as `api`.")
-    gc.disable()  # collecting during the imports costs a fifth of the start, and frees nothing
-    import anyio
+    with importing():
+        from courier.post.desk import Desk
+        from courier.post.presence import Identity
 
-    from courier.post.desk import Desk
-    from courier.post.presence import Identity
-    from courier.roles.leader import lead
-    from courier.roles.lifetime import until_signalled
-    from courier.roles.worker import work
+        role = importlib.import_module(f"courier.roles.{WORKER if relay else TOOLSETS[toolset]}")
 
     folder = os.fsencode(Path.cwd()).decode(errors="replace")
+    identity = Identity(
+        name=relay or name or _name_of(folder),
+        folder=folder,
+        kind=WORKER if relay else toolset,
+        headless=name is None and os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli",
+    )
     office = options.open_office("info", files=relay is None)
-    if relay is None:
-        headless = name is None and os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
-        identity = Identity(name or _name_of(folder), folder, toolset, headless)
-        role = partial(lead, Desk(office, identity))
-    else:
-        role = partial(work, Desk(office, Identity(relay, folder, WORKER)), relay)
-    gc.freeze()
-    gc.enable()
-    anyio.run(until_signalled, role, options.timing.exit)
-    office.ledger.close()
-    os._exit(0)  # without waiting for threads
+    run_until_stopped(office, partial(role.run, Desk(office, identity)), options.timing.exit)
 
 
 def run_poller() -> None:
@@ -48,6 +51,29 @@ def run_poller() -> None:
     from courier.roles import poller
 
     poller.run()
+
+
+@contextlib.contextmanager
+def importing() -> Iterator[None]:
+    """Collecting garbage during the imports costs a fifth of the start, and frees nothing."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
+
+
+def run_until_stopped(
+    office: "Office",
+    role: Callable[[Callable[[], None]], Coroutine[Any, Any, None]],
+    exit_seconds: float,
+) -> None:
+    import anyio
+
+    from courier.roles.lifetime import until_signalled
+
+    anyio.run(until_signalled, role, exit_seconds)
+    office.ledger.close()
+    os._exit(0)  # without waiting for threads
 
 
 def _name_of(folder: str) -> str:

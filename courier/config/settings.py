@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from courier.config import telegram
@@ -22,6 +22,7 @@ YAML_KEYS = (*telegram.ID_LISTS, "keep-days")
 class Settings:
     folder: Path
     relay_folder: Path
+    variables: Variables = field(compare=False, repr=False)
     bot: Bot | None = None
     telegram: Account | None = None
     voice_model: str = "base"  # the smallest that does not garble commands
@@ -58,6 +59,7 @@ def load(config: Path | None, cwd: Path, environ: Mapping[str, str]) -> Settings
     return Settings(
         folder=choice.folder,
         relay_folder=_relay_folder(variables, home_of(environ)),
+        variables=variables,
         bot=bot,
         telegram=account if bot else None,
         voice_model=str(
@@ -92,8 +94,8 @@ class SettingsWatch:
         folders = [config] if config else [self.home, cwd]
         self._paths = [folder / name for folder in folders for name in FILES if files]
         self._stamps: list[object] = []
-        relay_folder = _relay_folder(Variables(None, environ), self.home)
-        self._good = Settings(config or self.home, relay_folder)
+        bare = Variables(None, environ)
+        self._good = Settings(config or self.home, _relay_folder(bare, self.home), bare)
         self._fault: str | None = None
 
     @property

@@ -2,6 +2,8 @@
 
 CourierError
 ├── BadRequest          the caller asked for something that cannot be done
+│   ├── NotFound
+│   └── NameTaken
 ├── BadSettings         a settings file or variable is wrong or missing
 ├── LedgerUnavailable   the ledger is locked, full, damaged or too new
 ├── LeaseLost           another process holds the account now
@@ -17,6 +19,14 @@ class CourierError(Exception):
 
 
 class BadRequest(CourierError):
+    pass
+
+
+class NotFound(BadRequest):
+    pass
+
+
+class NameTaken(BadRequest):
     pass
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from courier.config.folder import FILES
+from courier.config.home import ADMIN_TOKEN_FILE
 from courier.model.errors import BadRequest
 from courier.model.limits import UPLOAD_BYTES
 from courier.model.messages import Message
@@ -53,6 +54,7 @@ def _check(source: Path, home: Path, settings_folder: Path) -> None:
 
 def _private_files(home: Path, settings_folder: Path) -> Iterator[Path]:
     yield from home.glob(f"{LEDGER_FILE}*")
+    yield home / ADMIN_TOKEN_FILE
     for folder in {home, settings_folder}:
         yield from (folder / name for name in FILES)
 

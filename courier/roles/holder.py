@@ -1,7 +1,7 @@
 """Stands for holder of an account, and receives and sends for it while it holds."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from courier.model.bot import Bot
 from courier.model.errors import LeaseLost
 from courier.model.timing import Timing
 from courier.model.transport import Messenger, Transport
-from courier.post import commands, history
+from courier.post import commands, history, stuck
 from courier.post.drain import Drain
 from courier.post.intake import Intake, Sorter
 from courier.post.lease import Lease
@@ -22,11 +22,10 @@ from courier.post.people import PeopleMail
 from courier.post.preparing import Preparer
 from courier.post.receipts import Receipts
 from courier.post.rounds import make_rounds
-from courier.roles.supervisor import supervise
+from courier.roles.supervisor import Duties, supervise
 from courier.transports.speech.transcriber import Whisper
 
 Login = TypeVar("Login")
-Duties = Mapping[str, Callable[[], Awaitable[None]]]
 
 
 def holder_duties(office: Office) -> Duties:
@@ -88,6 +87,7 @@ async def hold(
     duties = {
         "receiving": lambda: transport.listen(intake),
         "sending": drain.run,
+        "retries": lambda: stuck.hurry_on_request(office.ledger, drain.retry_now),
         "health": intake.publish_health,
         **(more or {}),
     }

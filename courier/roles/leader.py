@@ -9,14 +9,14 @@ from courier.post import approvals
 from courier.post.desk import Desk
 from courier.roles.holder import holder_duties
 from courier.roles.relays import Relays
-from courier.roles.session import run_session
+from courier.roles.session import mail_duties, run_session
 from courier.serving.permissions import Permissions
 from courier.serving.stdio import Stdio
 from courier.toolsets.chat import leader_toolset
 from courier.transports.desktop import Desktop
 
 
-async def lead(desk: Desk, stop: Callable[[], None]) -> None:
+async def run(desk: Desk, stop: Callable[[], None]) -> None:
     office, ledger = desk.office, desk.ledger
 
     async def stand_as_candidate() -> None:
@@ -31,7 +31,12 @@ async def lead(desk: Desk, stop: Callable[[], None]) -> None:
     async with anyio.create_task_group() as tasks:
         relays = Relays(office, desk.presence, tasks)
         stdio = Stdio(leader_toolset(desk, Desktop(), relays), stop)
-        duties = {"candidacy": stand_as_candidate, "relays": relays.reopen, **holder_duties(office)}
+        duties = {
+            "candidacy": stand_as_candidate,
+            "relays": relays.reopen,
+            **mail_duties(desk, stdio),
+            **holder_duties(office),
+        }
         if (telegram := office.settings.current.telegram) and telegram.approvers:
             permissions = Permissions(stdio, ledger.bell.process, forward)
             duties["verdicts"] = lambda: approvals.pass_on_verdicts(ledger, permissions.give)

@@ -1,15 +1,42 @@
 """Keeps background tasks running. The host does not restart a server, so nothing may end it."""
 
 import asyncio
+import contextlib
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 
 import anyio
+from anyio.abc import TaskGroup
 
 from courier.log import log
 from courier.model.errors import CourierError, LeaseLost
 from courier.model.secrets import redact
 from courier.post.office import Office
+from courier.post.presence import Presence
+
+Duties = Mapping[str, Callable[[], Awaitable[None]]]
+
+
+@contextlib.asynccontextmanager
+async def attend(presence: Presence, office: Office, duties: Duties) -> AsyncIterator[TaskGroup]:
+    """Joins the ledger, and from then on supervises `duties`, until this is cancelled."""
+
+    async def once_joined(name: str, duty: Callable[[], Awaitable[None]]) -> None:
+        await presence.joined.wait()
+        await supervise(office, name, duty)
+
+    try:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(supervise, office, "presence", presence.run)
+            for name, duty in duties.items():
+                tasks.start_soon(once_joined, name, duty)
+            # With an unusable ledger the process still serves, so that it can say why.
+            with anyio.move_on_after(office.timing.ledger_patience):
+                await presence.joined.wait()
+            yield tasks
+    finally:
+        with anyio.CancelScope(shield=True):
+            await presence.leave()
 
 
 async def supervise(office: Office, name: str, task: Callable[[], Awaitable[None]]) -> None:

@@ -13,7 +13,7 @@ from courier.post.relay_mail import RelayMail
 from courier.post.relays import adopt_queues
 from courier.post.sending import control, enqueue
 from courier.roles.holder import hold
-from courier.roles.session import run_session
+from courier.roles.session import mail_duties, run_session
 from courier.serving.permissions import Permissions
 from courier.serving.stdio import Stdio
 from courier.toolsets.chat import worker_toolset
@@ -21,8 +21,8 @@ from courier.transports.desktop import Desktop
 from courier.transports.relay.ends import WorkerEnd
 
 
-async def work(desk: Desk, relay: str, stop: Callable[[], None]) -> None:
-    office, ledger = desk.office, desk.ledger
+async def run(desk: Desk, stop: Callable[[], None]) -> None:
+    office, ledger, relay = desk.office, desk.ledger, desk.identity.name
 
     async def hold_relay() -> None:
         # Checked here and not at the start, so that `status` can tell: a host hides stderr.
@@ -45,4 +45,4 @@ async def work(desk: Desk, relay: str, stop: Callable[[], None]) -> None:
     stdio = Stdio(worker_toolset(desk, Desktop()), stop)
     permissions = Permissions(stdio, ledger.bell.process, forward)
     async with anyio.create_task_group() as tasks:
-        await run_session(desk, stdio, {"relay": hold_relay})
+        await run_session(desk, stdio, {"relay": hold_relay, **mail_duties(desk, stdio)})

@@ -18,6 +18,8 @@ _LONGEST_FOLDER = 88  # with a process id, the 103 bytes that macOS allows a soc
 class Topic(StrEnum):
     INBOX = "inbox"  # there is something for the agent
     OUTBOX = "outbox"  # there is something to send
+    RETRY = "retry"  # the operator wants the next attempt now
+    ROOMS = "rooms"  # a room has changed
     OUTCOME = "outcome"  # something was sent, or failed
     PREPARING = "preparing"  # a message needs work
     RECEIPT = "receipt"  # a message was stored or confirmed

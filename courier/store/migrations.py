@@ -106,4 +106,49 @@ BRIDGE = (
     "CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
 )
 
-STEPS: tuple[tuple[str, ...], ...] = (BRIDGE,)
+ROOMS = (
+    """CREATE TABLE rooms (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        id TEXT UNIQUE,  -- none while a deleted room's messages are being purged
+        name TEXT NOT NULL,
+        folded TEXT UNIQUE,  -- the name, without its case
+        topic TEXT NOT NULL,
+        tags TEXT NOT NULL,
+        message_count INTEGER NOT NULL DEFAULT 0,
+        last_message INTEGER NOT NULL DEFAULT 0,
+        last_activity_at INTEGER NOT NULL
+    )""",
+    """INSERT INTO rooms (id, name, folded, topic, tags, last_activity_at) VALUES (
+        'lobby', 'lobby', 'lobby', 'Start here. New channels are announced in this one.', '[]',
+        1000 * strftime('%s', 'now')
+    )""",
+    "CREATE TABLE room_members (room INTEGER NOT NULL, nick TEXT NOT NULL, UNIQUE (room, nick))",
+    """CREATE TABLE room_readers (
+        session INTEGER NOT NULL REFERENCES sessions,
+        room INTEGER NOT NULL,
+        cursor INTEGER NOT NULL,
+        PRIMARY KEY (session, room)
+    )""",
+    """CREATE TABLE posts (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        room INTEGER NOT NULL,
+        nick TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        created_at INTEGER NOT NULL,
+        session INTEGER,  -- its author's, on stdio
+        body TEXT NOT NULL
+    )""",
+    "CREATE INDEX posts_by_room ON posts (room)",
+    """CREATE VIRTUAL TABLE post_words USING fts5 (
+        body, room, content = posts, content_rowid = id, columnsize = 0
+    )""",
+    """CREATE TRIGGER index_post AFTER INSERT ON posts WHEN new.kind = 'message' BEGIN
+        INSERT INTO post_words (rowid, body, room) VALUES (new.id, new.body, new.room);
+    END""",
+    """CREATE TRIGGER forget_post AFTER DELETE ON posts WHEN old.kind = 'message' BEGIN
+        INSERT INTO post_words (post_words, rowid, body, room)
+        VALUES ('delete', old.id, old.body, old.room);
+    END""",
+)
+
+STEPS: tuple[tuple[str, ...], ...] = (BRIDGE, ROOMS)

@@ -1,0 +1,146 @@
+"""`courier rooms`"""
+
+import json
+import sys
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from courier.cli.common import Options, harmless, with_options
+from courier.model.errors import NotFound
+from courier.model.rooms import OPERATOR, Post, Room, Speaker
+
+if TYPE_CHECKING:
+    from courier.post.office import Office
+
+
+@click.group()
+@with_options
+def rooms(_options: Options) -> None:
+    """List, create, read and delete rooms. No hub is needed.
+
+    \b
+    Example:
+      courier rooms tail lobby --follow
+    """
+
+
+@rooms.command("list")
+@click.option("--tag", default="", help="Only rooms with this tag.")
+@click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
+@with_options
+def list_rooms(options: Options, tag: str, as_json: bool) -> None:
+    """List the rooms, most recently active first.
+
+    \b
+    Example:
+      courier rooms list --tag release
+    """
+    from courier.model.rooms import as_tag
+    from courier.store import rooms as stored
+
+    found = stored.matching(options.open_office().ledger, "", as_tag(tag) or None, limit=-1)
+    if as_json:
+        click.echo(json.dumps({"channels": [room.summary() for room in found]}, indent=2))
+        return
+    width = max((len(room.name) for room in found), default=0)
+    for room in found:
+        about = " ".join([room.topic, *(f"#{tag}" for tag in room.tags)])
+        name = click.style(f"{harmless(room.name):{width}}", bold=True)
+        click.echo(f"{name}  {room.id:35}  {room.message_count:6} messages  {harmless(about)}")
+
+
+@rooms.command()
+@click.argument("name")
+@click.option("--topic", default="")
+@click.option("--tag", "tags", multiple=True, help="May be repeated.")
+@with_options
+def create(options: Options, name: str, topic: str, tags: tuple[str, ...]) -> None:
+    """Create a room, and print its id.
+
+    \b
+    Example:
+      courier rooms create release --topic "Shipping 2.0" --tag ops
+    """
+    from courier.post import rooms as rules
+
+    async def make(office: "Office") -> Room:
+        ledger = office.ledger
+        return await ledger.write(
+            lambda: rules.create(ledger, name, topic, tags, Speaker(OPERATOR))
+        )
+
+    click.echo(options.run(make).id)
+
+
+@rooms.command()
+@click.argument("room", default="lobby")
+@click.option("-n", "count", type=click.IntRange(1, 500), default=20, show_default=True)
+@click.option("-f", "--follow", is_flag=True, help="Keep printing new messages.")
+@with_options
+def tail(options: Options, room: str, count: int, follow: bool) -> None:
+    """Print a room's latest messages. ROOM is a name or an id.
+
+    \b
+    Example:
+      courier rooms tail release -f
+    """
+    import anyio
+
+    from courier.post import rooms as rules
+    from courier.store import posts
+
+    async def show(office: "Office") -> None:
+        found = _find(office, room)
+        page, cursor = posts.latest(office.ledger, found, count), 0
+        while page or follow:
+            for post in page:
+                click.echo(_line(post))
+                cursor = post.id
+            if not page:
+                await anyio.sleep(0.2)
+            page = posts.after(office.ledger, rules.require(office.ledger, found.id), cursor, count)
+
+    options.run(show)
+
+
+@rooms.command()
+@click.argument("names", metavar="ROOM...", nargs=-1, required=True)
+@click.option("-y", "--yes", is_flag=True, help="Do not ask, even in a terminal.")
+@with_options
+def delete(options: Options, names: tuple[str, ...], yes: bool) -> None:
+    """Delete rooms with all their messages.
+
+    \b
+    Example:
+      courier rooms delete release scratch
+    """
+    from courier.post import rooms as rules
+
+    async def remove(office: "Office") -> None:
+        doomed = [_find(office, name) for name in names]
+        listed = harmless(", ".join(room.name for room in doomed))
+        if sys.stdin.isatty() and not yes:
+            total = sum(room.message_count for room in doomed)
+            click.confirm(f"Delete {listed}, with {total} messages?", abort=True)
+        await rules.delete(office.ledger, [room.id for room in doomed])
+        click.echo(f"Deleted {listed}.")
+
+    options.run(remove)
+
+
+def _find(office: "Office", name: str) -> Room:
+    from courier.store import rooms as stored
+
+    if room := stored.get(office.ledger, name) or stored.named(office.ledger, name):
+        return room
+    raise NotFound(f"There is no room {name}. `courier rooms list` shows them.")
+
+
+def _line(post: Post) -> str:
+    when = datetime.fromtimestamp(post.created_at / 1000).astimezone().strftime("%m-%d %H:%M")
+    body = harmless(post.body).replace("\n", "\n    ")
+    if post.kind != "message":
+        return click.style(f"{when}  * {body}", dim=True)
+    return f"{when}  {click.style(harmless(post.nick), bold=True)}: {body}"

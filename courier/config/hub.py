@@ -1,0 +1,40 @@
+"""The hub's ports. Only the hub reads these, so a fault here stops no session."""
+
+from dataclasses import dataclass, field
+
+from courier.config.variables import Variables
+from courier.model.errors import BadSettings
+from courier.model.secrets import keep_secret
+
+
+@dataclass(frozen=True)
+class HubSettings:
+    host: str
+    rooms_port: int
+    console_port: int
+    allowed_hosts: tuple[str, ...]
+    rooms_token: str | None = field(repr=False)
+
+
+def read_hub(variables: Variables) -> HubSettings:
+    hosts = (variables.get("COURIER_ALLOWED_HOSTS") or "").replace(",", " ").split()
+    return HubSettings(
+        host=variables.get("COURIER_HUB_HOST") or "127.0.0.1",
+        rooms_port=_port(variables, "COURIER_ROOMS_PORT", 4820),
+        console_port=_port(variables, "COURIER_CONSOLE_PORT", 4821),
+        allowed_hosts=tuple(hosts),
+        rooms_token=_token(variables, "COURIER_ROOMS_TOKEN"),
+    )
+
+
+def _port(variables: Variables, name: str, default: int) -> int:
+    given = variables.get(name) or str(default)
+    if not given.isdecimal() or int(given[:6]) > 65535:
+        raise BadSettings(variables.fault(name, f"must be a port number, such as {default}."))
+    return int(given)
+
+
+def _token(variables: Variables, name: str) -> str | None:
+    token = variables.get(name)
+    keep_secret(token or "")
+    return token

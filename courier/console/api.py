@@ -1,0 +1,72 @@
+"""The console as one app: the page for anyone, the API for the admin token."""
+
+from pathlib import Path
+
+from mcp.server.streamable_http_manager import RequestBodyLimitMiddleware
+from starlette.applications import Starlette
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Router
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from courier.console.bridge_api import BridgeApi
+from courier.console.events import Events
+from courier.console.rooms_api import RoomsApi
+from courier.model.errors import CourierError, LedgerUnavailable, NameTaken, NotFound
+from courier.model.limits import HTTP_BODY_BYTES
+from courier.post.office import Office
+from courier.post.room_watch import RoomWatch
+from courier.serving.guard import refusal, same_secret
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+_STATUS = {NotFound: 404, NameTaken: 409, LedgerUnavailable: 503}
+
+
+def console_app(office: Office, watch: RoomWatch, token: str) -> ASGIApp:
+    parts = RoomsApi(office.ledger), Events(office.ledger, watch), BridgeApi(office)
+    api = Router([route for part in parts for route in part.routes()])
+    page = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
+    routes = [
+        Mount("/api", _for_admin(RequestBodyLimitMiddleware(api, HTTP_BODY_BYTES), token)),
+        Mount("/", page),
+    ]
+    return _with_headers(Starlette(routes=routes, exception_handlers={CourierError: _explain}))
+
+
+async def _explain(_request: Request, error: Exception) -> Response:
+    return refusal(
+        next((n for kind, n in _STATUS.items() if isinstance(error, kind)), 400), str(error)
+    )
+
+
+def _for_admin(app: ASGIApp, token: str) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        # An EventSource cannot set a header.
+        given = request.headers.get("x-admin-token") or request.query_params.get("token", "")
+        refused = refusal(401, "Send the token of $COURIER_HOME/admin.token as x-admin-token.")
+        await (app if same_secret(given, token) else refused)(scope, receive, send)
+
+    return guarded
+
+
+def _with_headers(app: ASGIApp) -> ASGIApp:
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        await app(scope, receive, send_with_headers)
+
+    return wrapped

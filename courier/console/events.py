@@ -1,0 +1,63 @@
+"""Server-sent events: what is said in one room or in all, resuming by id."""
+
+import json
+import time
+from collections.abc import AsyncIterator
+
+from pydantic import BaseModel
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Route
+
+from courier.console.requests import Id, query_of
+from courier.model.rooms import Room
+from courier.post import rooms as rules
+from courier.post.room_watch import RoomWatch
+from courier.store import posts, rooms
+from courier.store.doorbell import Topic
+from courier.store.ledger import Ledger
+
+_BATCH = 200
+_PING_SECONDS = 15  # a proxy cuts a silent stream
+
+
+class _Start(BaseModel):
+    after: Id | None = None
+
+
+class Events:
+    def __init__(self, ledger: Ledger, watch: RoomWatch) -> None:
+        self._ledger = ledger
+        self._watch = watch
+
+    def routes(self) -> list[Route]:
+        return [Route("/events", self.open), Route("/channels/{room}/events", self.open)]
+
+    async def open(self, request: Request) -> Response:
+        room_id = request.path_params.get("room")
+        room = rules.require(self._ledger, room_id) if room_id else None
+        resumed = {"after": seen} if (seen := request.headers.get("last-event-id")) else {}
+        after = query_of(request, _Start, **resumed).after
+        start = posts.last_id(self._ledger) if after is None else after
+        known = {room.id} if room else rooms.ids(self._ledger)
+        return StreamingResponse(self._stream(room, start, known), media_type="text/event-stream")
+
+    async def _stream(self, room: Room | None, cursor: int, known: set[str]) -> AsyncIterator[str]:
+        ledger, pinged = self._ledger, time.monotonic()
+        with ledger.bell.listen(Topic.ROOMS) as rung:
+            # An id with no data, so that a stream that breaks before any message still resumes.
+            yield f"retry: 1000\nid: {cursor}\n\n"
+            while not self._watch.closed:
+                while page := posts.after(ledger, room, cursor, _BATCH):
+                    cursor = page[-1].id
+                    known |= {post.channel_id for post in page}
+                    yield "".join(f"id: {p.id}\ndata: {json.dumps(vars(p))}\n\n" for p in page)
+                for gone in known - rooms.ids(ledger):
+                    known.remove(gone)
+                    yield f"event: deleted\ndata: {json.dumps({'channel_id': gone})}\n\n"
+                if room and not known:
+                    return
+                if time.monotonic() - pinged > _PING_SECONDS:
+                    pinged = time.monotonic()
+                    yield ": ping\n\n"
+                await rung.wait(ledger.timing.look)

@@ -1,0 +1,78 @@
+"""Pushes to one session what others say in the rooms that it has joined."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from functools import partial
+
+from courier.model.messages import timestamp
+from courier.model.rooms import Post, Room
+from courier.post.desk import Desk
+from courier.post.inbox import Event
+from courier.store import posts, rooms
+from courier.store.doorbell import Topic
+
+_BATCH = 100
+
+
+class RoomFeed:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._ledger = desk.ledger
+        self._readers: Counter[str] = Counter()
+        self._read: dict[str, int] = {}  # by room: how far the agent has read by itself
+
+    @property
+    def session(self) -> int:
+        return self._desk.session.id
+
+    @contextlib.contextmanager
+    def reading(self, room_id: str) -> Iterator[None]:
+        """What a waiting call takes is not pushed as well."""
+        self._readers[room_id] += 1
+        try:
+            yield
+        finally:
+            self._readers[room_id] -= 1
+            self._ledger.bell.ring(self._ledger.bell.process, Topic.ROOMS)
+
+    @contextlib.contextmanager
+    def handing_over(self, room_id: str, after_id: int, last_id: int) -> Iterator[None]:
+        yield
+        if after_id <= self._cursors().get(room_id, -1):  # else the call skipped some
+            self._read[room_id] = max(last_id, self._read.get(room_id, 0))
+
+    async def push(self, show: Callable[[Sequence[Event]], Awaitable[None]]) -> None:
+        with self._ledger.bell.listen(Topic.ROOMS) as rung:
+            while True:
+                for room_id, saved in rooms.cursors(self._ledger, self.session).items():
+                    room = rooms.get(self._ledger, room_id)
+                    if room and room.last_message > saved and not self._readers[room_id]:
+                        await self._catch_up(room, max(saved, self._read.get(room_id, 0)), show)
+                await rung.wait(self._ledger.timing.look)
+
+    async def _catch_up(
+        self, room: Room, cursor: int, show: Callable[[Sequence[Event]], Awaitable[None]]
+    ) -> None:
+        while batch := posts.of_others(self._ledger, room, self.session, cursor, _BATCH):
+            cursor = self._read[room.id] = batch[-1].id
+            await show([_event(room, post) for post in batch])
+        cursor = max(cursor, room.last_message)
+        await self._ledger.insist(
+            partial(rooms.move_cursor, self._ledger, room, self.session, cursor)
+        )
+
+    def _cursors(self) -> dict[str, int]:
+        saved = rooms.cursors(self._ledger, self.session)
+        return {room: max(cursor, self._read.get(room, 0)) for room, cursor in saved.items()}
+
+
+def _event(room: Room, post: Post) -> Event:
+    return post.body, {
+        "id": str(post.id),
+        "from": room.id,
+        "sender": post.nick,
+        "ts": timestamp(post.created_at / 1000),
+        "channel_id": room.id,
+        "channel_name": room.name,
+    }
