@@ -15,7 +15,7 @@ _EXIT_SECONDS = 4
 @click.command()
 @with_options
 def hub(options: Options) -> None:
-    """Serve rooms and the web console, and answer the phone while no agent runs.
+    """Serve rooms, notifications and the console, and answer the phone while no agent runs.
 
     \b
     Example:
@@ -34,6 +34,11 @@ def hub(options: Options) -> None:
             console += f"/?token={opened.token}"
         else:
             console += f"/ (its token is in {opened.office.ledger.home / ADMIN_TOKEN_FILE})"
-        click.echo(f"rooms    {url_of(opened.ports['rooms'])}/mcp\nconsole  {console}")
+        lines = [f"rooms    {url_of(opened.ports['rooms'])}/mcp", f"console  {console}"]
+        if "notify" in opened.ports:
+            lines.append(f"notify   {url_of(opened.ports['notify'])}/mcp")
+        elif opened.directory.channels:
+            lines.append("notify   closed: set COURIER_NOTIFY_TOKEN to open its port")
+        click.echo("\n".join(lines))
 
     run_until_stopped(opened.office, partial(opened.run, announce), _EXIT_SECONDS)

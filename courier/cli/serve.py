@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from courier.cli.common import Options
-from courier.model.errors import BadRequest
+from courier.model.errors import BadRequest, BadSettings
 from courier.model.relays import check_name
 from courier.model.sessions import CHAT, WORKER
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from courier.post.office import Office
 
 # The module in `roles/` whose `run(desk, stop)` serves each toolset.
-TOOLSETS = {CHAT: "leader", "rooms": "rooms"}
+TOOLSETS = {CHAT: "leader", "rooms": "rooms", "notify": "notify"}
 
 
 def run_session(options: Options, name: str | None, toolset: str, relay: str | None) -> None:
@@ -71,7 +71,10 @@ def run_until_stopped(
 
     from courier.roles.lifetime import until_signalled
 
-    anyio.run(until_signalled, role, exit_seconds)
+    try:
+        anyio.run(until_signalled, role, exit_seconds)
+    except* BadSettings as faults:
+        raise faults.exceptions[0] from None
     office.ledger.close()
     os._exit(0)  # without waiting for threads
 

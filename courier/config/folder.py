@@ -12,6 +12,7 @@ from courier.model.errors import BadSettings
 ENV_FILE = ".env-courier"
 YAML_FILE = "courier.yaml"
 FILES = (ENV_FILE, YAML_FILE)
+DIRECTORY = "config"
 TOKEN = "COURIER_TELEGRAM_TOKEN"
 
 

@@ -14,6 +14,9 @@ class HubSettings:
     console_port: int
     allowed_hosts: tuple[str, ...]
     rooms_token: str | None = field(repr=False)
+    notify_host: str
+    notify_port: int
+    notify_token: str | None = field(repr=False)
 
 
 def read_hub(variables: Variables) -> HubSettings:
@@ -24,6 +27,9 @@ def read_hub(variables: Variables) -> HubSettings:
         console_port=_port(variables, "COURIER_CONSOLE_PORT", 4821),
         allowed_hosts=tuple(hosts),
         rooms_token=_token(variables, "COURIER_ROOMS_TOKEN"),
+        notify_host=variables.get("COURIER_NOTIFY_HOST") or "127.0.0.1",
+        notify_port=_port(variables, "COURIER_NOTIFY_PORT", 3000),
+        notify_token=_token(variables, "COURIER_NOTIFY_TOKEN"),
     )
 
 

@@ -109,6 +109,12 @@ class SettingsWatch:
         self._refresh()
         return self._fault
 
+    def strictly(self) -> Settings:
+        """For a process that had better not start than start with broken settings."""
+        if fault := self.fault:
+            raise BadSettings(fault)
+        return self._good
+
     def _refresh(self) -> None:
         stamps = [_stamp(path) for path in self._paths]
         if stamps != self._stamps:

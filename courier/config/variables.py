@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from courier.config.files import read_env, unknown_key
+from courier.config.folder import DIRECTORY
+from courier.model.secrets import keep_secret
 
 # Each with the name that another tool has for it, if any.
 KNOWN = {
@@ -18,6 +20,9 @@ KNOWN = {
     "COURIER_CONSOLE_PORT": "IRCMCP_ADMIN_PORT",
     "COURIER_ROOMS_TOKEN": None,
     "COURIER_ALLOWED_HOSTS": "CHANNELS_ALLOWED_HOSTS",
+    "COURIER_NOTIFY_HOST": None,
+    "COURIER_NOTIFY_PORT": "CHANNELS_PORT",
+    "COURIER_NOTIFY_TOKEN": "CHANNELS_MCP_TOKEN",
 }
 
 
@@ -31,11 +36,18 @@ class Variables:
         for name in saved:
             if name == "COURIER_HOME":
                 self.faults.append(f"{file}: COURIER_HOME counts only in the environment. Move it.")
-            elif file and name not in KNOWN and name not in KNOWN.values():
+            elif file and not _belongs(name, file):
                 self.faults.append(unknown_key(file, name, KNOWN))
 
     def get(self, name: str) -> str | None:
         return self._find(name)[2]
+
+    def secret(self, name: str) -> str:
+        """A credential that the directory names, exactly as it is set. Empty if it is not."""
+        (_, environ), (_, saved) = self._sources
+        value = environ.get(name) or saved.get(name.upper(), "")
+        keep_secret(value)
+        return value
 
     def source(self, name: str) -> str:
         return self._find(name)[0]
@@ -54,3 +66,11 @@ class Variables:
                 if value := values.get(spelled, "").strip():
                     return source, spelled, value
         return "the settings", name, None
+
+
+def _belongs(name: str, file: Path) -> bool:
+    if name in KNOWN or name in KNOWN.values():
+        return True
+    # Beside a directory, any name that is not like one of ours may be a channel's credential.
+    like_ours = name.startswith("COURIER") or "TELEGRAM_" in name
+    return not like_ours and (file.parent / DIRECTORY).is_dir()

@@ -8,6 +8,7 @@ HTTP_BODY_BYTES = 16 * 2**20
 UPLOAD_BYTES = 50_000_000
 QUEUED_PER_CONVERSATION = 10_000
 SETTINGS_FILE_BYTES = 2**20
+SLOWEST_LINK = 50_000  # bytes a second; the deadline for a file allows for it
 
 
 def check_size(text_bytes: int) -> None:

@@ -47,7 +47,9 @@ class Message:
     ref: str | None = None  # inbound: the source's own id; outbound: a random one, ours
     reply_to: int | None = None
     detail: Json = field(default_factory=dict)
-    offered_to: str | None = None  # the process that may have shown it to an agent
+    # Inbound: the process that may have shown it to an agent. Outbound, when it has no session:
+    # the process that waits for its outcome.
+    offered_to: str | None = None
     urgent: bool = False
     parts_sent: int = 0
     error: str | None = None

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from courier.model.controls import Control
+from courier.model.notifications import Notification
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ class Outgoing:
     closing: str | None = None  # with `replaces`: these words take the place of the choices
     reaction: str | None = None  # to the message `reply_to`
     control: Control | None = None
+    notification: Notification | None = None  # `text` is its plain form
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,16 @@ class Transport(Protocol[Part]):
         """Sends one part and gives its ref. It ends by a deadline, or when `listen` does."""
 
     async def close(self) -> None: ...
+
+
+class SendOnly:
+    """The rest of a transport that receives nothing and keeps no connection."""
+
+    async def listen(self, receiver: Receiver) -> None:
+        receiver.report(Health(True, "ready to send"))
+
+    async def close(self) -> None:
+        """There is nothing to close."""
 
 
 class Messenger(Transport[Part], Protocol[Part]):

@@ -75,14 +75,17 @@ class Drain:
 
     async def _split(self, outgoing: Outgoing) -> Sequence[Any]:
         try:
-            if len(outgoing.text) + len(outgoing.code or "") < _SHORT_TEXT:
+            size = len(outgoing.text) + len(outgoing.code or "")
+            if size < _SHORT_TEXT and outgoing.notification is None:
                 return self._transport.split(outgoing)
             return await anyio.to_thread.run_sync(self._transport.split, outgoing)
         except Refused:
             raise
         except Exception as error:  # it would fail the same way for ever, and block the queue
             log.exception("cannot split a message")
-            raise Refused(f"Courier could not prepare it ({error!r}). Rephrase it.") from error
+            raise Refused(
+                f"Courier could not prepare it ({type(error).__name__}). Rephrase it."
+            ) from error
 
     async def _send_next(self, message: Message, parts: Sequence[Any]) -> None:
         self._lease.check()

@@ -8,11 +8,25 @@ from dataclasses import replace
 from courier.model.addresses import has_people
 from courier.model.errors import LedgerUnavailable, Refused
 from courier.model.messages import Kind, Message, State
+from courier.post import questions
 from courier.post.office import Office
 from courier.post.presence import Presence
 from courier.post.sending import enqueue, tell_agent
 from courier.store import inbound, messages, outbound, processes
 from courier.store.doorbell import Topic
+from courier.store.ledger import Ledger
+
+
+async def wait_for_outcome(ledger: Ledger, message_id: int) -> Message:
+    """The message once it is sent or has failed, or as it is after a short wait."""
+    deadline = time.monotonic() + ledger.timing.outcome
+    with ledger.bell.listen(Topic.OUTCOME) as rung:
+        while True:
+            message = messages.get(ledger, message_id)
+            assert message is not None
+            if message.state is not State.QUEUED or (left := deadline - time.monotonic()) <= 0:
+                return message
+            await rung.wait(left)
 
 
 class Outbox:
@@ -44,13 +58,9 @@ class Outbox:
 
     async def outcome(self, message_id: int) -> Message:
         """The message once it is sent, or as it is after a short wait. Raises if it failed."""
-        deadline = time.monotonic() + self._timing.outcome
-        with self.awaiting(message_id), self._ledger.bell.listen(Topic.OUTCOME) as rung:
-            while True:
-                message = await self.check(message_id)
-                if message.state is State.SENT or (left := deadline - time.monotonic()) <= 0:
-                    return message
-                await rung.wait(left)
+        with self.awaiting(message_id):
+            await wait_for_outcome(self._ledger, message_id)
+            return await self.check(message_id)
 
     async def check(self, message_id: int) -> Message:
         """The message as it is now. Raises if it failed, which tells the agent."""
@@ -83,6 +93,9 @@ class Outbox:
             messages.mark_noticed(self._ledger, message.id)
             text = f"{_failure(message)}\nIt began: {message.text[:200]}"
             tell_agent(self._ledger, self._presence.session.id, text, about=message.id)
+            questions.tell_worker(
+                self._ledger, message, f"[Your question was not delivered] {text}"
+            )
 
     @contextlib.contextmanager
     def awaiting(self, message_id: int) -> Iterator[None]:

@@ -1,10 +1,12 @@
 """What a queued row asks of its transport."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from courier.model import controls
 from courier.model.errors import Refused
 from courier.model.messages import Kind, Message
+from courier.model.notifications import Attachment, Notification
 from courier.model.transport import Outgoing
 from courier.post import uploads
 from courier.store import messages
@@ -31,6 +33,24 @@ def outgoing_of(ledger: Ledger, message: Message) -> Outgoing:
     return replace(shown, text=message.text)
 
 
+def notification_of(home: Path, message: Message) -> Notification | None:
+    if (kept := message.detail.get("notification")) is None:
+        return None
+    folder = uploads.folder_of(home, message)
+    return Notification(
+        target=kept["target"],
+        written=message.stored,
+        title=kept["title"],
+        summary=kept["summary"],
+        details=tuple(kept["details"]),
+        actions=tuple((label, url) for label, url in kept["actions"]),
+        attachments=tuple(
+            Attachment(filename, content_type, folder / str(number))
+            for number, (filename, content_type) in enumerate(kept["attachments"])
+        ),
+    )
+
+
 def _plain(ledger: Ledger, message: Message) -> Outgoing:
     detail = message.detail
     return Outgoing(
@@ -42,5 +62,6 @@ def _plain(ledger: Ledger, message: Message) -> Outgoing:
         file=uploads.path_of(ledger.home, message),
         choices=tuple(detail.get("choices", ())),
         wants_reply=detail.get("question", False),
+        notification=notification_of(ledger.home, message),
         control=controls.from_json(detail.get("control", {})),
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from courier.model import controls
-from courier.model.addresses import Conversation, has_people, kind_of
+from courier.model.addresses import COURIER, Conversation, has_people, kind_of
 from courier.model.controls import Ask
 from courier.model.messages import Message, State
 from courier.model.relays import relay_account
@@ -56,10 +56,17 @@ def take_reply(ledger: Ledger, reply: Message) -> None:
         settle(ledger, prompt.message, f"Answered: {reply.text[:100]}")
     question = messages.get(ledger, prompt.message)
     assert question is not None
-    relay = relays.get(ledger, question.detail.get("relay", ""))
-    if relay and relay.session == question.session == reply.session:
-        text = "\n".join([reply.text, *reply.detail.get("files", ())])
-        to = Conversation(relay_account(relay.name), relay.name)
-        onward = draft(to, text, detail={"reply_ref": question.detail["asked_as"]}, urgent=True)
-        outbound.add(ledger, replace(onward, session=relay.session, sender=reply.sender))
+    text = "\n".join([reply.text, *reply.detail.get("files", ())])
+    if question.session == reply.session and tell_worker(ledger, question, text):
         inbound.pass_on(ledger, reply)
+
+
+def tell_worker(ledger: Ledger, question: Message, text: str) -> bool:
+    """If it is a worker's question, replies to it over the relay."""
+    relay = relays.get(ledger, question.detail.get("relay") or "")
+    if relay is None or relay.session != question.session or "asked_as" not in question.detail:
+        return False
+    to = Conversation(relay_account(relay.name), relay.name)
+    onward = draft(to, text, detail={"reply_ref": question.detail["asked_as"]}, urgent=True)
+    outbound.add(ledger, replace(onward, session=relay.session, sender=COURIER))
+    return True

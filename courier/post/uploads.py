@@ -1,28 +1,44 @@
 """Files that agents send. Each is copied when it is accepted, since it may change while queued."""
 
+import io
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from courier.config.folder import FILES
+from courier.config.folder import DIRECTORY, FILES
 from courier.config.home import ADMIN_TOKEN_FILE
-from courier.model.errors import BadRequest
+from courier.model.errors import BadRequest, LedgerUnavailable
 from courier.model.limits import UPLOAD_BYTES
 from courier.model.messages import Message
 from courier.store.ledger import FILE as LEDGER_FILE
 
 
+def folder_of(home: Path, message: Message) -> Path:
+    return home / "uploads" / str(message.ref)
+
+
 def path_of(home: Path, message: Message) -> Path | None:
     name = message.detail.get("file")
-    return home / "uploads" / str(message.ref) / name if name else None
+    return folder_of(home, message) / name if name else None
 
 
 def discard(home: Path, message: Message) -> None:
-    if path := path_of(home, message):
-        shutil.rmtree(path.parent, ignore_errors=True)
+    if message.detail.keys() & {"file", "notification"}:
+        shutil.rmtree(folder_of(home, message), ignore_errors=True)
+
+
+def keep_attachments(home: Path, message: Message, files: Sequence[bytes]) -> None:
+    """By number, since their names are the sender's. Blocks, so call it in a thread."""
+    try:
+        for number, content in enumerate(files):
+            _copy(io.BytesIO(content), folder_of(home, message) / str(number))
+    except OSError as error:
+        raise LedgerUnavailable(
+            f"Cannot store the attachments: {error.strerror}. Nothing was sent; try again later."
+        ) from error
 
 
 def keep_copy(source: Path, copy: Path, home: Path, settings_folder: Path) -> None:
@@ -57,11 +73,12 @@ def _private_files(home: Path, settings_folder: Path) -> Iterator[Path]:
     yield home / ADMIN_TOKEN_FILE
     for folder in {home, settings_folder}:
         yield from (folder / name for name in FILES)
+        yield from (folder / DIRECTORY).glob("*.[yY]*[lL]")
 
 
 def _copy(original: BinaryIO, copy: Path) -> None:
     copy.parent.parent.mkdir(mode=0o700, exist_ok=True)
-    copy.parent.mkdir(mode=0o700)
+    copy.parent.mkdir(mode=0o700, exist_ok=True)
     with copy.open("wb") as kept:
         shutil.copyfileobj(original, kept)
         kept.flush()

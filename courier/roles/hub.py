@@ -1,4 +1,4 @@
-"""The hub: rooms and the console over HTTP, and a holder while no agent runs."""
+"""The hub: rooms, notifications and the console over HTTP, and a holder while no agent runs."""
 
 import contextlib
 import socket
@@ -6,19 +6,27 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import anyio
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+from starlette.types import ASGIApp
 
+from courier.config.directory import read_directory
 from courier.config.hub import HubSettings, read_hub
 from courier.console.api import console_app
 from courier.console.token import admin_token
 from courier.model.errors import BadSettings
+from courier.model.hosts import is_loopback
+from courier.model.notifications import Directory
 from courier.post import rooms
 from courier.post.office import Office
 from courier.post.presence import Presence
 from courier.post.room_watch import RoomWatch
+from courier.roles.channels import channel_duties
 from courier.roles.holder import holder_duties
 from courier.roles.supervisor import attend
 from courier.serving import http
-from courier.serving.guard import host_guard, is_loopback
+from courier.serving.guard import host_guard
+from courier.toolsets.notify import NotifyTools
 from courier.toolsets.rooms import RoomTools
 
 
@@ -26,15 +34,15 @@ from courier.toolsets.rooms import RoomTools
 class Hub:
     office: Office
     settings: HubSettings
+    directory: Directory
     token: str
     ports: dict[str, socket.socket]
 
     @classmethod
     def open(cls, office: Office) -> "Hub":
         """Takes the ports. A person starts the hub and sees its output, so any fault stops it."""
-        if fault := office.settings.fault:
-            raise BadSettings(fault)
-        settings = read_hub(office.settings.current.variables)
+        settings = read_hub(office.settings.strictly().variables)
+        directory = read_directory(office.settings.current)
         if not is_loopback(settings.host) and not settings.rooms_token:
             raise BadSettings(
                 f"On {settings.host} other machines could reach the rooms. "
@@ -45,15 +53,22 @@ class Hub:
             "rooms": http.listen(settings.host, settings.rooms_port, "COURIER_ROOMS_PORT"),
             "console": http.listen(settings.host, settings.console_port, "COURIER_CONSOLE_PORT"),
         }
-        return cls(office, settings, admin_token(office.ledger.home), ports)
+        if directory.channels and settings.notify_token:
+            ports["notify"] = http.listen(
+                settings.notify_host, settings.notify_port, "COURIER_NOTIFY_PORT"
+            )
+        return cls(office, settings, directory, admin_token(office.ledger.home), ports)
 
     async def run(self, on_ready: Callable[[], None], _stop: Callable[[], None]) -> None:
         ledger = self.office.ledger
         presence, watch, ending = Presence(self.office, None), RoomWatch(ledger), anyio.Event()
-        duties = {"rooms": watch.run, "purging": lambda: rooms.purge(ledger)}
-        async with attend(
-            presence, self.office, duties | dict(holder_duties(self.office))
-        ) as tasks:
+        duties = {
+            "rooms": watch.run,
+            "purging": lambda: rooms.purge(ledger),
+            **holder_duties(self.office),
+            **channel_duties(self.office, self.directory),
+        }
+        async with attend(presence, self.office, duties) as tasks:
             tasks.start_soon(self._serve, watch, ending)
             try:
                 on_ready()
@@ -73,7 +88,14 @@ class Hub:
                     "rooms": await stack.enter_async_context(rooms_app),
                     "console": console_app(self.office, watch, self.token),
                 }
+                if "notify" in self.ports:
+                    apps["notify"] = await stack.enter_async_context(self._notify_app())
                 servers = await stack.enter_async_context(anyio.create_task_group())
                 for name, app in apps.items():
                     guarded = host_guard(app, self.settings.allowed_hosts)
                     servers.start_soon(http.serve, guarded, self.ports[name], ending)
+
+    def _notify_app(self) -> contextlib.AbstractAsyncContextManager[ASGIApp]:
+        toolset = NotifyTools(self.office, self.directory).toolset()
+        health = Route("/health", JSONResponse({"status": "ok"}), methods=["GET"])
+        return http.mcp_app(toolset, self.settings.notify_token, beside=[health])

@@ -58,7 +58,7 @@ def record_part(ledger: Ledger, message: Message, ref: str | None, *, last: bool
         *(last, message.id, message.parts_sent),
     )
     if last:
-        processes.ring_session(ledger, message.session, Topic.OUTCOME)
+        _ring_sender(ledger, message)
 
 
 def _record_edit(ledger: Ledger, edit: Message, ref: str | None, *, last: bool) -> None:
@@ -102,7 +102,7 @@ def fail(ledger: Ledger, message: Message, reason: str) -> None:
         "UPDATE messages SET state = 'failed', error = ? WHERE id = ? AND state = 'queued'",
         *(reason, message.id),
     )
-    processes.ring_session(ledger, message.session, Topic.OUTCOME)
+    _ring_sender(ledger, message)
 
 
 def fail_all(ledger: Ledger, account: str, reason: str, *, noticed: bool) -> int:
@@ -127,3 +127,9 @@ def unnoticed_failures(ledger: Ledger, session: int) -> list[Message]:
     return messages.select(
         ledger, "WHERE state = 'failed' AND session = ? AND NOT noticed", session
     )
+
+
+def _ring_sender(ledger: Ledger, message: Message) -> None:
+    processes.ring_session(ledger, message.session, Topic.OUTCOME)
+    if message.offered_to:
+        ledger.ring(message.offered_to, Topic.OUTCOME)

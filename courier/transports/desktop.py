@@ -14,6 +14,8 @@ import anyio
 import anyio.to_thread
 
 from courier.model.errors import Refused
+from courier.model.notifications import Notification
+from courier.model.transport import Outgoing, SendOnly
 
 _INSTEAD = "To reach the user away from this desktop, send a message instead."
 
@@ -102,3 +104,14 @@ async def _show_with_osascript(title: str, message: str) -> None:
             f"macOS did not take the notification ({cause}). Allow notifications from "
             f"Script Editor in System Settings. {_INSTEAD}"
         )
+
+
+class DesktopChannel(SendOnly):
+    """The desktop as a channel of the directory."""
+
+    def split(self, outgoing: Outgoing) -> list[Notification]:
+        assert outgoing.notification is not None
+        return [outgoing.notification]
+
+    async def send(self, address: str, part: Notification) -> None:
+        await Desktop().notify(part.title, part.body, "normal")

@@ -17,13 +17,14 @@ from telegram.warnings import PTBUserWarning
 
 from courier.model.bot import Bot
 from courier.model.errors import Refused, Rejected, TransportError, TryLater
+from courier.model.hosts import is_loopback
+from courier.model.limits import SLOWEST_LINK
 from courier.model.messages import Json
 from courier.model.secrets import redact
 from courier.model.transport import RemoteFile
 
 T = TypeVar("T")
 
-SLOWEST_LINK = 50_000  # bytes a second; a file's deadline allows for it
 
 _TOO_BIG = "it is over the 20 MB that Telegram lets a bot download. Send a link or a smaller file."
 _GONE = "Telegram does not hand it over. Send it again."
@@ -39,7 +40,7 @@ class Conflict(TryLater):
 class Api:
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
-        on_loopback = urlsplit(bot.api_url).hostname in ("127.0.0.1", "localhost", "::1")
+        on_loopback = is_loopback(urlsplit(bot.api_url).hostname or "")
         self._request = HTTPXRequest(
             connection_pool_size=32,
             # These count per read. Every call has one overall deadline instead.
@@ -62,12 +63,12 @@ class Api:
         return await self._guard(self._client.do_api_request(method, params), deadline)
 
     async def upload(
-        self, method: str, params: Json, field: str, file: Path, deadline: float
+        self, method: str, params: Json, field: str, file: Path, name: str, deadline: float
     ) -> Any:
         try:
             deadline += file.stat().st_size / SLOWEST_LINK
             with file.open("rb") as content:
-                upload = telegram.InputFile(content, file.name, read_file_handle=False)
+                upload = telegram.InputFile(content, name, read_file_handle=False)
                 return await self.call(method, params | {field: upload}, deadline)
         except OSError as error:
             raise Refused(

@@ -24,6 +24,7 @@ class Call:
     method: str
     params: Json
     file: Path | None = None
+    file_name: str | None = None
 
     @property
     def file_field(self) -> str:
@@ -46,6 +47,9 @@ def plan(outgoing: Outgoing) -> list[Call]:
     if outgoing.replaces:
         return _edits(outgoing.replaces, pieces)
     calls = _with_file(outgoing.file, styled) if outgoing.file else list(map(_text, pieces))
+    if outgoing.notification:
+        files = outgoing.notification.attachments
+        calls += [Call("sendDocument", {}, file.path, file.filename) for file in files]
     if outgoing.reply_to:
         reply = {"message_id": _message_id(outgoing.reply_to), "allow_sending_without_reply": True}
         calls[0] = calls[0].with_params(reply_parameters=reply)

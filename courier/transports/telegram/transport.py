@@ -104,7 +104,8 @@ class Telegram:
         params = call.params | {"chat_id": address.partition("/")[0]}
         if call.file is None:
             return await api.call(call.method, params, deadline)
-        return await api.upload(call.method, params, call.file_field, call.file, deadline)
+        name = call.file_name or call.file.name
+        return await api.upload(call.method, params, call.file_field, call.file, name, deadline)
 
     async def _call(self, method: str, params: Json) -> Any:
         return await (await self._connect()).call(method, params, self._timing.send_deadline)

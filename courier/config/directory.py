@@ -1,0 +1,132 @@
+"""Reads the directory of channels and recipients, and lists all of its faults at once."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pydantic
+
+from courier.config import directory_files as files
+from courier.config.extras import missing_extra
+from courier.config.files import read_yaml
+from courier.config.folder import DIRECTORY
+from courier.config.settings import Settings
+from courier.model.errors import BadSettings
+from courier.model.notifications import Channel, Directory, Recipient, Smtp
+
+Fields = TypeVar("Fields", bound=pydantic.BaseModel)
+
+
+def read_directory(settings: Settings) -> Directory:
+    reader = _Reader(settings)
+    documents = reader.documents()
+    channels = [reader.channel(path, keys) for path, keys in documents["channel"]]
+    recipients = [reader.recipient(path, keys) for path, keys in documents["recipient"]]
+    if reader.faults:
+        raise BadSettings("\n".join(["The directory has faults:", *reader.faults]))
+    return Directory(
+        {channel.id: channel for channel in channels if channel},
+        {recipient.id: recipient for recipient in recipients if recipient},
+    )
+
+
+class _Reader:
+    def __init__(self, settings: Settings) -> None:
+        self.faults: list[str] = []
+        self._settings = settings
+        self._folder = settings.folder / DIRECTORY
+        self._types: dict[str, str] = {}  # of faulty channels too, so that one fault is told once
+
+    def documents(self) -> dict[str, list[tuple[Path, dict[str, Any]]]]:
+        by_kind: dict[str, list[tuple[Path, dict[str, Any]]]] = {"channel": [], "recipient": []}
+        first_use: dict[tuple[str, str], Path] = {}
+        for path in sorted(self._folder.glob("*")):
+            if path.suffix.lower() not in (".yaml", ".yml") or path.is_dir():
+                continue
+            try:
+                keys = read_yaml(path)
+            except BadSettings as error:
+                self.faults.append(str(error))
+                continue
+            kind, own_id = _peek(keys, "kind").lower(), _peek(keys, "id")
+            if kind not in by_kind:
+                self.faults.append(
+                    f"{path}: kind is {kind or 'missing'}. Use channel or recipient."
+                )
+                continue
+            if own_id and (first := first_use.setdefault((kind, own_id), path)) != path:
+                self.faults.append(f"{path}: the id {own_id} is also in {first}. Change one.")
+            by_kind[kind].append((path, keys))
+        return by_kind
+
+    def channel(self, path: Path, keys: dict[str, Any]) -> Channel | None:
+        kind = self._types[_peek(keys, "id")] = _peek(keys, "type").lower()
+        if kind not in files.TARGETS:
+            known = ", ".join(files.TARGETS)
+            self.faults.append(f"{path}: type is {kind or 'missing'}. Use one of: {known}.")
+            return None
+        read = self._check(path, files.SmtpFile if kind == "smtp" else files.ChannelFile, keys)
+        if read is None:
+            return None
+        smtp = self._smtp(path, read) if isinstance(read, files.SmtpFile) else None
+        return Channel(read.id, read.display_name, kind, self._account(path, read), smtp)
+
+    def recipient(self, path: Path, keys: dict[str, Any]) -> Recipient | None:
+        read = self._check(path, files.RecipientFile, keys)
+        listed = next((value for key, value in keys.items() if key.lower() == "channels"), None)
+        targets = {
+            channel: self._target(path, channel, fields)
+            for channel, fields in (listed.items() if isinstance(listed, dict) else ())
+        }
+        return Recipient(read.id, read.display_name, targets) if read else None
+
+    def _target(self, path: Path, channel: str, fields: Any) -> str:
+        if channel not in self._types:
+            known = ", ".join(self._types) or "none"
+            self.faults.append(f"{path}: there is no channel {channel}. The channels: {known}.")
+        model = files.TARGETS.get(self._types.get(channel, ""))
+        target = self._check(path, model, fields, f"channels.{channel}.") if model else None
+        if isinstance(target, files.UrlTarget):
+            self._credential(path, target.url_env)
+        return target.value if target else ""
+
+    def _smtp(self, path: Path, read: files.SmtpFile) -> Smtp:
+        login = None
+        if auth := read.auth:
+            login = self._credential(path, auth.user_env), self._credential(path, auth.pass_env)
+        return Smtp(read.sender, read.host, read.port, read.secure, login)
+
+    def _account(self, path: Path, read: files.ChannelFile) -> str:
+        if read.type == "telegram":
+            if self._settings.telegram:
+                return self._settings.telegram.id
+            self.faults.append(f"{path}: {self._settings.missing_token}")
+        if read.type == "apprise" and (advice := missing_extra("apprise", "apprise")):
+            self.faults.append(f"{path}: {advice}")
+        # Two directories on one ledger may use the same id for different servers.
+        folder = hashlib.sha256(os.fsencode(self._folder)).hexdigest()[:8]
+        return f"{read.type}:{read.id}:{folder}"
+
+    def _credential(self, path: Path, name: str) -> str:
+        if not (value := self._settings.variables.secret(name)):
+            self.faults.append(f"{path}: {name} is not set. Set it, or put it in .env-courier.")
+        return value
+
+    def _check(
+        self, path: Path, model: type[Fields], given: Any, within: str = ""
+    ) -> Fields | None:
+        try:
+            return model.model_validate(given)
+        except pydantic.ValidationError as error:
+            for fault in error.errors(include_input=False):
+                words = fault["msg"].removeprefix("Value error, ")
+                if fault["type"] == "extra_forbidden":
+                    words = "there is no such field. Correct or remove it"
+                self.faults.append(f"{path}: {within}{'.'.join(map(str, fault['loc']))}: {words}.")
+            return None
+
+
+def _peek(keys: dict[str, Any], name: str) -> str:
+    found = next((value for key, value in keys.items() if key.lower() == name), "")
+    return found.strip() if isinstance(found, str) else ""

@@ -1,0 +1,95 @@
+"""What each file of the directory may hold."""
+
+from email.utils import getaddresses
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+ID_PATTERN = r"^[A-Za-z0-9._-]{1,128}$"
+
+
+def _mailbox(text: str) -> str:
+    found = getaddresses([text])
+    local, _, domain = found[0][1].rpartition("@") if len(found) == 1 else ("", "", "")
+    if not (local and domain and text.isprintable()) or " " in found[0][1]:
+        raise ValueError("it must be one e-mail address, such as oncall@example.org")
+    return text
+
+
+Id = Annotated[str, Field(pattern=ID_PATTERN)]
+Words = Annotated[str, Field(min_length=1)]
+Mailbox = Annotated[str, AfterValidator(_mailbox)]
+VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class _Fields(BaseModel):
+    model_config = ConfigDict(extra="forbid", alias_generator=to_camel, str_strip_whitespace=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_case(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given or {}  # `desktop:` with nothing after it
+        spelled = {str(field.alias).lower(): field.alias for field in cls.model_fields.values()}
+        return {
+            spelled.get(key.lower(), key): str(value).lower()
+            if key.lower() in ("kind", "type")
+            else value
+            for key, value in given.items()
+        }
+
+
+class Auth(_Fields):
+    user_env: VariableName
+    pass_env: VariableName
+
+
+class ChannelFile(_Fields):
+    kind: Literal["channel"]
+    id: Id
+    type: str
+    display_name: Words
+
+
+class SmtpFile(ChannelFile):
+    sender: Mailbox = Field(alias="from")
+    host: Words
+    port: int = Field(ge=1, le=65535)
+    secure: bool = False
+    auth: Auth | None = None
+
+
+class RecipientFile(_Fields):
+    kind: Literal["recipient"]
+    id: Id
+    display_name: Words
+    channels: dict[str, Any]
+
+
+class Target(_Fields):
+    """Where a recipient is on one channel. A desktop needs nothing."""
+
+    @property
+    def value(self) -> str:
+        return str(next(iter(self.model_dump().values()), ""))
+
+
+class EmailTarget(Target):
+    email: Mailbox
+
+
+class ChatTarget(Target):
+    chat_id: str = Field(pattern=r"^-?[0-9]{1,20}(/[0-9]{1,20})?$")
+
+
+class UrlTarget(Target):
+    url_env: VariableName
+
+
+TARGETS: dict[str, type[Target]] = {
+    "smtp": EmailTarget,
+    "telegram": ChatTarget,
+    "desktop": Target,
+    "apprise": UrlTarget,
+}

@@ -1,0 +1,47 @@
+"""Stands for holder of the directory's own channels, which only send."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from courier.model.addresses import has_people
+from courier.model.notifications import Channel, Directory
+from courier.model.transport import Incoming, Remarks, Transport
+from courier.post.lease import Lease
+from courier.post.office import Office
+from courier.roles.holder import hold
+from courier.roles.supervisor import Duties
+from courier.transports.apprise import Apprise
+from courier.transports.desktop import DesktopChannel
+
+
+class _NoMail:
+    def admitted(self, batch: Sequence[Incoming]) -> Sequence[Incoming]:
+        return ()
+
+    def file(self, batch: Sequence[Incoming]) -> Remarks:
+        return {}
+
+
+def channel_duties(office: Office, directory: Directory) -> Duties:
+    return {
+        f"channel {channel.id}": partial(_stand_for, office, channel)
+        for channel in directory.channels.values()
+        if not has_people(channel.account)
+    }
+
+
+async def _stand_for(office: Office, channel: Channel) -> None:
+    while True:
+        lease = await Lease.take(office.ledger, channel.account)
+        await hold(office, lease, _transport(office, channel), _NoMail(), lambda: True)
+
+
+def _transport(office: Office, channel: Channel) -> Transport[Any]:
+    if channel.smtp:
+        from courier.transports.email.transport import Email
+
+        return Email(channel.smtp, office.timing)
+    if channel.type == "apprise":
+        return Apprise(lambda name: office.settings.current.variables.secret(name), office.timing)
+    return DesktopChannel()
