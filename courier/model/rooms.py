@@ -72,7 +72,7 @@ def checked(what: str, text: str, limit: int, *, optional: bool = False) -> str:
 
 
 def as_tag(text: str) -> str:
-    return re.sub(r"[^a-z0-9._-]", "-", checked("tag", text, TAG_CHARACTERS, optional=True).lower())
+    return re.sub(r"[^a-z0-9._-]", "-", checked("tag", text.lower(), TAG_CHARACTERS, optional=True))
 
 
 def as_tags(given: Iterable[str]) -> tuple[str, ...]:

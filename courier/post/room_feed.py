@@ -32,15 +32,19 @@ class RoomFeed:
         self._readers[room_id] += 1
         try:
             yield
+        except BaseException:
+            self._resume()
+            raise
         finally:
             self._readers[room_id] -= 1
-            self._ledger.bell.ring(self._ledger.bell.process, Topic.ROOMS)
 
     @contextlib.contextmanager
     def handing_over(self, room_id: str, after_id: int, last_id: int) -> Iterator[None]:
+        """Around the writing of a call's result. Pushing resumes only then, or it would repeat."""
         yield
         if after_id <= self._cursors().get(room_id, -1):  # else the call skipped some
             self._read[room_id] = max(last_id, self._read.get(room_id, 0))
+        self._resume()
 
     async def push(self, show: Callable[[Sequence[Event]], Awaitable[None]]) -> None:
         with self._ledger.bell.listen(Topic.ROOMS) as rung:
@@ -61,6 +65,9 @@ class RoomFeed:
         await self._ledger.insist(
             partial(rooms.move_cursor, self._ledger, room, self.session, cursor)
         )
+
+    def _resume(self) -> None:
+        self._ledger.bell.ring(self._ledger.bell.process, Topic.ROOMS)
 
     def _cursors(self) -> dict[str, int]:
         saved = rooms.cursors(self._ledger, self.session)

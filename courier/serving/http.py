@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import json
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,12 +12,15 @@ import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.applications import Starlette
 from starlette.routing import BaseRoute, Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from courier.model.errors import BadSettings
 from courier.model.limits import HTTP_BODY_BYTES
 from courier.serving.guard import bearer_guard
 from courier.serving.tools import Toolset, make_server
+
+_EVENT_START = b"event: message\r\ndata: "
+_EVENT_BYTES = 1024 * 1024  # the official client's limit
 
 
 @dataclass(frozen=True)
@@ -47,11 +51,24 @@ async def mcp_app(
     async def handle(scope: Scope, receive: Receive, send: Send) -> None:
         if instructions:
             server.instructions = instructions()
-        await sessions.handle_request(scope, receive, send)
+        await sessions.handle_request(scope, receive, _unescaping(send))
 
     endpoint = _AnyMethod(bearer_guard(handle, token) if token else handle)
     async with sessions.run():
         yield Starlette(routes=[Route("/mcp", endpoint), Route("/mcp/", endpoint), *beside])
+
+
+def _unescaping(send: Send) -> Send:
+    """On 2026-07-28 a late reply is an event in ASCII, where an emoji takes 12 bytes, not 4."""
+
+    async def send_compactly(message: Message) -> None:
+        body = message.get("body", b"")
+        if len(body) > _EVENT_BYTES and body.startswith(_EVENT_START):
+            data = json.dumps(json.loads(body.removeprefix(_EVENT_START)), ensure_ascii=False)
+            message["body"] = _EVENT_START + data.encode() + b"\r\n\r\n"
+        await send(message)
+
+    return send_compactly
 
 
 def listen(host: str, port: int, setting: str) -> socket.socket:

@@ -129,8 +129,9 @@ class RoomTools:
             page = await self._page(channel_id, after_id, limit, wait_seconds, tail)
         last_id = page[-1].id if page else after_id
         data = {"messages": [vars(post) for post in page], "last_message_id": last_id}
-        if self._feed and page and not tail:
-            return Result(data, self._feed.handing_over(channel_id, after_id, last_id))
+        if self._feed:
+            read_up_to = after_id if tail else last_id  # a tail may have skipped some
+            return Result(data, self._feed.handing_over(channel_id, after_id, read_up_to))
         return Result(data)
 
     async def search_messages(self, channel_id: str, text: Query, limit: Matches = 10) -> Json:
