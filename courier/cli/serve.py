@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from courier.post.office import Office
 
 # The module in `roles/` whose `run(desk, stop)` serves each toolset.
-TOOLSETS = {CHAT: "leader", "rooms": "rooms", "notify": "notify"}
+TOOLSETS = {CHAT: "leader", "rooms": "rooms", "notify": "notify", "xmpp": "xmpp"}
 
 
 def run_session(options: Options, name: str | None, toolset: str, relay: str | None) -> None:

@@ -12,8 +12,10 @@ from courier.config.extras import missing_extra
 from courier.config.files import read_yaml
 from courier.config.folder import DIRECTORY
 from courier.config.settings import Settings
+from courier.model.addresses import XMPP
 from courier.model.errors import BadSettings
 from courier.model.notifications import Channel, Directory, Recipient, Smtp
+from courier.model.xmpp import bare_jid
 
 Fields = TypeVar("Fields", bound=pydantic.BaseModel)
 
@@ -87,6 +89,13 @@ class _Reader:
             self.faults.append(f"{path}: there is no channel {channel}. The channels: {known}.")
         model = files.TARGETS.get(self._types.get(channel, ""))
         target = self._check(path, model, fields, f"channels.{channel}.") if model else None
+        if isinstance(target, files.JidTarget):
+            login = self._settings.xmpp_login
+            if login and target.jid and bare_jid(target.jid) != login.allowed_jid:
+                self.faults.append(
+                    f"{path}: XMPP reaches only COURIER_XMPP_ALLOWED_JID. Remove jid."
+                )
+            return XMPP
         if isinstance(target, files.UrlTarget):
             self._credential(path, target.url_env)
         return target.value if target else ""
@@ -102,6 +111,10 @@ class _Reader:
             if self._settings.telegram:
                 return self._settings.telegram.id
             self.faults.append(f"{path}: {self._settings.missing_token}")
+        if read.type == XMPP:
+            if self._settings.xmpp:
+                return self._settings.xmpp.id
+            self.faults.append(f"{path}: {self._settings.missing_xmpp}")
         if read.type == "apprise" and (advice := missing_extra("apprise", "apprise")):
             self.faults.append(f"{path}: {advice}")
         # Two directories on one ledger may use the same id for different servers.

@@ -87,9 +87,14 @@ class UrlTarget(Target):
     url_env: VariableName
 
 
+class JidTarget(Target):
+    jid: str = ""  # if given, it must be the allowed one
+
+
 TARGETS: dict[str, type[Target]] = {
     "smtp": EmailTarget,
     "telegram": ChatTarget,
     "desktop": Target,
     "apprise": UrlTarget,
+    "xmpp": JidTarget,
 }

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+HOME_VARIABLES = ("COURIER_HOME", "MCP_XMPP_STATE_DIR")
 ADMIN_TOKEN_FILE = "admin.token"
 
 
 def home_of(environ: Mapping[str, str]) -> Path:
-    return Path(environ.get("COURIER_HOME") or "~/.courier").expanduser().resolve()
+    chosen = next(filter(None, map(environ.get, HOME_VARIABLES)), "~/.courier")
+    return Path(chosen).expanduser().resolve()

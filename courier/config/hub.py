@@ -35,7 +35,7 @@ def read_hub(variables: Variables) -> HubSettings:
 
 def _port(variables: Variables, name: str, default: int) -> int:
     given = variables.get(name) or str(default)
-    if not given.isdecimal() or int(given[:6]) > 65535:
+    if not given.isdecimal() or len(given) > 5 or int(given) > 65535:
         raise BadSettings(variables.fault(name, f"must be a port number, such as {default}."))
     return int(given)
 

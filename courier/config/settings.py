@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from courier.config import telegram
+from courier.config.extras import missing_extra
 from courier.config.files import read_yaml, unknown_key
 from courier.config.folder import ENV_FILE, FILES, TOKEN, YAML_FILE, choose
 from courier.config.home import home_of
 from courier.config.variables import Variables
+from courier.config.xmpp import NOT_SET_UP, account_of, read_login
 from courier.model.addresses import Account
 from courier.model.bot import Bot
 from courier.model.errors import BadSettings
 from courier.model.secrets import redact
+from courier.model.xmpp import XmppLogin
 
 YAML_KEYS = (*telegram.ID_LISTS, "keep-days")
 
@@ -25,17 +28,23 @@ class Settings:
     variables: Variables = field(compare=False, repr=False)
     bot: Bot | None = None
     telegram: Account | None = None
+    xmpp_login: XmppLogin | None = None
+    xmpp: Account | None = None  # also None while its extra is not installed
     voice_model: str = "base"  # the smallest that does not garble commands
     keep_days: int | None = None
     notes: tuple[str, ...] = ()  # worth saying in `status`, but no fault
 
     @property
     def accounts(self) -> tuple[Account, ...]:
-        return (self.telegram,) if self.telegram else ()
+        return tuple(filter(None, (self.telegram, self.xmpp)))
 
     @property
     def missing_token(self) -> str:
         return f"Telegram is not set up: put {TOKEN} in {self.folder / ENV_FILE}."
+
+    @property
+    def missing_xmpp(self) -> str:
+        return missing_extra("xmpp", "slixmpp") or NOT_SET_UP
 
 
 def load(config: Path | None, cwd: Path, environ: Mapping[str, str]) -> Settings:
@@ -47,6 +56,7 @@ def load(config: Path | None, cwd: Path, environ: Mapping[str, str]) -> Settings
     variables.faults += [unknown_key(yaml_file, k, YAML_KEYS) for k in keys if k not in YAML_KEYS]
     bot = telegram.read_bot(variables)
     account = telegram.read_account(bot.id if bot else "", variables, yaml_file, keys)
+    login = read_login(variables)
     keep_days = _keep_days(yaml_file, keys.get("keep-days", ""), variables.faults)
     if variables.faults:
         raise BadSettings("\n".join(variables.faults))
@@ -56,12 +66,16 @@ def load(config: Path | None, cwd: Path, environ: Mapping[str, str]) -> Settings
             f"Nobody may write to the bot. Set {telegram.CHAT_ID} to your own user id, "
             f"or list allowed-senders in {yaml_file}.",
         )
+    if no_extra := login and missing_extra("xmpp", "slixmpp"):
+        notes += (f"XMPP is off. {no_extra}",)
     return Settings(
         folder=choice.folder,
         relay_folder=_relay_folder(variables, home_of(environ)),
         variables=variables,
         bot=bot,
         telegram=account if bot else None,
+        xmpp_login=login,
+        xmpp=account_of(login) if login and not no_extra else None,
         voice_model=str(
             Path(variables.get("COURIER_VOICE_MODEL") or Settings.voice_model).expanduser()
         ),

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from courier.config.files import read_env, unknown_key
 from courier.config.folder import DIRECTORY
+from courier.config.home import HOME_VARIABLES
 from courier.model.secrets import keep_secret
 
+_XMPP = "HOST PORT LOGIN PASSWORD ALLOWED_JID CONNECT_TIMEOUT WORKING_DIR WAITING_TEXT WORKING_TEXT"
 # Each with the name that another tool has for it, if any.
 KNOWN = {
     "COURIER_TELEGRAM_TOKEN": None,
@@ -23,6 +25,7 @@ KNOWN = {
     "COURIER_NOTIFY_HOST": None,
     "COURIER_NOTIFY_PORT": "CHANNELS_PORT",
     "COURIER_NOTIFY_TOKEN": "CHANNELS_MCP_TOKEN",
+    **{f"COURIER_XMPP_{name}": f"MCP_XMPP_{name}" for name in _XMPP.split()},
 }
 
 
@@ -34,8 +37,8 @@ class Variables:
         self._sources = (("the environment", environ), (str(file), saved))
         self.faults: list[str] = []
         for name in saved:
-            if name == "COURIER_HOME":
-                self.faults.append(f"{file}: COURIER_HOME counts only in the environment. Move it.")
+            if name in HOME_VARIABLES:
+                self.faults.append(f"{file}: {name} counts only in the environment. Move it.")
             elif file and not _belongs(name, file):
                 self.faults.append(unknown_key(file, name, KNOWN))
 
@@ -45,7 +48,9 @@ class Variables:
     def secret(self, name: str) -> str:
         """A credential that the directory names, exactly as it is set. Empty if it is not."""
         (_, environ), (_, saved) = self._sources
-        value = environ.get(name) or saved.get(name.upper(), "")
+        names = name, KNOWN.get(name) or name
+        found = [*map(environ.get, names), *(saved.get(spelled.upper()) for spelled in names)]
+        value = next(filter(None, found), "")
         keep_secret(value)
         return value
 
@@ -72,5 +77,5 @@ def _belongs(name: str, file: Path) -> bool:
     if name in KNOWN or name in KNOWN.values():
         return True
     # Beside a directory, any name that is not like one of ours may be a channel's credential.
-    like_ours = name.startswith("COURIER") or "TELEGRAM_" in name
+    like_ours = name.startswith(("COURIER", "MCP_XMPP")) or "TELEGRAM_" in name
     return not like_ours and (file.parent / DIRECTORY).is_dir()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 LOCAL = "local"  # both an account and its only address
 LEADER = "leader"  # a worker's only address
+XMPP = "xmpp"  # an address, a kind of account and a toolset
 COURIER = "courier"  # the account of what Courier itself tells an agent
 
 _CHAT = re.compile(r"-?[0-9]{1,20}(/[0-9]{1,20})?")
@@ -48,4 +49,4 @@ def kind_of(account: str) -> str:
 
 def has_people(account: str) -> bool:
     """Whether it is a messenger, with prompts, edits and receipts."""
-    return kind_of(account) == "telegram"
+    return kind_of(account) in ("telegram", XMPP)

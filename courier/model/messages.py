@@ -29,6 +29,7 @@ class Kind(StrEnum):
     EDIT = "edit"
     CLOSING = "closing"  # takes a prompt's buttons away
     REACTION = "reaction"
+    SIGNAL = "signal"  # a chat state, worth sending only while it is fresh
     CONTROL = "control"  # between a leader and its worker
 
 

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import Protocol
 
-from courier.model.addresses import LEADER, LOCAL
+from courier.model.addresses import LEADER, LOCAL, XMPP
 from courier.model.errors import BadRequest
 
-_RESERVED = (LEADER, LOCAL, "xmpp")
+_RESERVED = (LEADER, LOCAL, XMPP)
 _LONGEST_PATH = 103  # macOS; Linux allows 107
 
 

@@ -1,10 +1,13 @@
 """A session is a folder and a name. It outlives the processes that run it."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
-from courier.model.addresses import LOCAL
+from courier.model.addresses import LOCAL, XMPP, kind_of
 
 CHAT, WORKER = "chat", "worker"
+
+Activity = Literal["waiting", "working"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Session:
 
     def serves(self, account: str) -> bool:
         """Whether people on that account can see it and write to it."""
+        if self.kind == XMPP:
+            return kind_of(account) == XMPP and account in self.accounts
         return self.kind == CHAT and (account == LOCAL or account in self.accounts)
 
 
@@ -32,4 +37,5 @@ class Running:
     responsive: bool  # false while it is suspended or wedged
     candidate: bool  # whether a message that names no session may go to it
     listens: bool  # its agent is known to get messages
+    activity: Activity | None
     trouble: tuple[str, ...]

@@ -41,6 +41,10 @@ class Timing:
     speech_idle: float = 120
     prune: float = 3600
 
+    # XMPP.
+    ping: float = 12  # between pings, and for the answer
+    signal: float = 30  # how long a chat state stays worth sending
+
     # Relays.
     relay_grace: float = 1  # a new peer has this long to say hello
     relay_redial: float = 0.5

@@ -33,6 +33,8 @@ class Said:
     edit_of: str | None = None
     forwarded_from: str | None = None
     files: tuple[RemoteFile, ...] = ()
+    thread: str | None = None
+    public_id: str | None = None  # its id as the sender's app knows it
     album: str | None = None
     glue: str | None = None  # set if the sender's app may have cut it: what joins the next piece
 
@@ -71,7 +73,22 @@ class Relayed:
     control: Control
 
 
-Incoming = Said | Pressed | Moved | Attendance | Relayed
+@dataclass(frozen=True)
+class Bounced:
+    """A message that counted as sent has come back."""
+
+    ref: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """How far the transport has read. It is committed with the batch that it ends."""
+
+    value: str
+
+
+Incoming = Said | Pressed | Moved | Bounced | Bookmark | Attendance | Relayed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +105,9 @@ class Outgoing:
     replaces: tuple[str, ...] = ()  # an edit: the refs of the parts that are shown now
     closing: str | None = None  # with `replaces`: these words take the place of the choices
     reaction: str | None = None  # to the message `reply_to`
+    thread: str | None = None
+    nickname: str | None = None
+    chat_state: str | None = None
     control: Control | None = None
     notification: Notification | None = None  # `text` is its plain form
 
@@ -107,6 +127,9 @@ class Receiver(Protocol):
         """Returns once the batch is committed. Only then may the source be told to forget it."""
 
     def report(self, health: Health) -> None: ...
+
+    def bookmark(self) -> str | None:
+        """The last one that was committed."""
 
 
 Part = TypeVar("Part")

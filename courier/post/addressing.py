@@ -1,6 +1,15 @@
 """Turns what an agent wrote in `to` and `reply_to` into a conversation that it may write to."""
 
-from courier.model.addresses import COURIER, LEADER, LOCAL, Conversation, chat_of, is_chat, kind_of
+from courier.model.addresses import (
+    COURIER,
+    LEADER,
+    LOCAL,
+    XMPP,
+    Conversation,
+    chat_of,
+    is_chat,
+    kind_of,
+)
 from courier.model.errors import BadRequest, BadSettings
 from courier.model.messages import Message
 from courier.model.relays import relay_account, worker_account
@@ -37,6 +46,10 @@ def resolve(
         return _other_session(office, session, address)
     if address.lower() == LOCAL:
         return Conversation(LOCAL, LOCAL)
+    if address.lower() == XMPP:
+        if (account := office.settings.current.xmpp) is None:
+            raise BadSettings(office.settings.fault or office.settings.current.missing_xmpp)
+        return Conversation(account.id, XMPP)
     if is_chat(address):
         return _chat(office, address)
     own = relays.of(office.ledger, session.id)

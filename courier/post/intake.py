@@ -26,11 +26,17 @@ class Sorter(Protocol):
         """Stores it, within a change."""
 
 
+def bookmark_key(account: str) -> str:
+    return f"bookmark:{account}"
+
+
 def received(ledger: Ledger, account: str, said: Said) -> Message:
     answered = messages.by_ref(ledger, account, said.reply_to)
     edited = messages.by_ref(ledger, account, said.edit_of)
     detail = {
         "quote": said.quote,
+        "thread": said.thread,
+        "public_id": said.public_id,
         "edit_of": edited.id if edited else None,
         "forwarded_from": said.forwarded_from,
     }
@@ -67,6 +73,9 @@ class Intake:
         self._lease.check()
         admitted = batch and self._sorter.admitted(batch)
         return await self._ledger.insist(commit) if admitted else {}
+
+    def bookmark(self) -> str | None:
+        return facts.get(self._ledger, bookmark_key(self._lease.account))
 
     def report(self, health: Health) -> None:
         if health == self._health:

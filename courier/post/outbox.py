@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from courier.model.addresses import has_people
+from courier.model.addresses import XMPP, has_people
 from courier.model.errors import LedgerUnavailable, Refused
-from courier.model.messages import Kind, Message, State
+from courier.model.messages import Json, Kind, Message, State
+from courier.model.sessions import CHAT, Session
 from courier.post import questions
 from courier.post.office import Office
 from courier.post.presence import Presence
@@ -33,6 +34,7 @@ class Outbox:
     def __init__(self, office: Office, presence: Presence) -> None:
         self._ledger = office.ledger
         self._timing = office.timing
+        self._settings = office.settings
         self._presence = presence
         self._awaited: set[int] = set()
 
@@ -43,8 +45,7 @@ class Outbox:
         """
         session = self._presence.session
         message = replace(message, session=session.id, sender=session.name)
-        if message.kind is Kind.MESSAGE and self._is_one_of_several(message.account):
-            message = replace(message, detail=message.detail | {"label": session.name})
+        message = replace(message, detail=message.detail | self._signature(session, message))
 
         def change() -> int:
             if message.reply_to is not None:
@@ -80,9 +81,16 @@ class Outbox:
                     await self._ledger.insist(self._report)
                 await rung.wait(self._timing.look)
 
-    def _is_one_of_several(self, account: str) -> bool:
-        running = processes.running(self._ledger) if has_people(account) else []
-        return sum(one.session.serves(account) for one in running) > 1
+    def _signature(self, session: Session, message: Message) -> Json:
+        """How the reader can tell which session is speaking."""
+        signature = {}
+        if message.address == XMPP and (login := self._settings.current.xmpp_login):
+            signature["nickname"] = login.nickname(session.folder)
+        if message.kind is Kind.MESSAGE and session.kind == CHAT and has_people(message.account):
+            running = processes.running(self._ledger)
+            if sum(one.session.serves(message.account) for one in running) > 1:
+                signature["label"] = session.name
+        return signature
 
     def _unreported(self) -> list[Message]:
         failed = outbound.unnoticed_failures(self._ledger, self._presence.session.id)

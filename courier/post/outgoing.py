@@ -1,5 +1,6 @@
 """What a queued row asks of its transport."""
 
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,10 +19,16 @@ def outgoing_of(ledger: Ledger, message: Message) -> Outgoing:
     target = messages.get(ledger, message.reply_to)
     here = target is not None and target.conversation == message.conversation
     refs = tuple(messages.refs_of(ledger, target.id)) if target and here else ()
+    if message.kind is Kind.SIGNAL:
+        if time.time() - message.written > ledger.timing.signal:
+            raise Refused("It is out of date.")
+        return replace(_plain(ledger, message), chat_state=message.text)
     if message.kind in (Kind.MESSAGE, Kind.CONTROL):
+        plain = _plain(ledger, message)
         return replace(
-            _plain(ledger, message),
+            plain,
             reply_to=message.detail.get("reply_ref") or next(iter(refs), None),
+            thread=plain.thread or (target.detail.get("thread") if target and here else None),
         )
     if target is None or not refs:
         raise Refused("The message that it refers to is not in the chat. Send a new one.")
@@ -63,5 +70,7 @@ def _plain(ledger: Ledger, message: Message) -> Outgoing:
         choices=tuple(detail.get("choices", ())),
         wants_reply=detail.get("question", False),
         notification=notification_of(ledger.home, message),
+        thread=detail.get("thread"),
+        nickname=detail.get("nickname"),
         control=controls.from_json(detail.get("control", {})),
     )

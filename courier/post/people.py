@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from courier.log import log
-from courier.model.addresses import Account, Conversation, chat_of
+from courier.model.addresses import XMPP, Account, Conversation, chat_of, kind_of
 from courier.model.errors import LeaseLost
 from courier.model.messages import Message, State
 from courier.model.sessions import Running
-from courier.model.transport import Incoming, Moved, Pressed, Remarks, Said
-from courier.post import approvals, commands, offers, preparing, questions, routing
-from courier.post.intake import received
+from courier.model.transport import Bookmark, Bounced, Incoming, Moved, Pressed, Remarks, Said
+from courier.post import approvals, commands, offers, preparing, questions, routing, typed_answers
+from courier.post.intake import bookmark_key, received
 from courier.post.office import Office
-from courier.store import inbound, messages, moves, processes, prompts
+from courier.post.sending import tell_person
+from courier.store import facts, inbound, messages, moves, outbound, processes, prompts
 from courier.store.doorbell import Topic
 from courier.store.prompts import Purpose
+
+_ANSWERED = "Answered"
 
 
 class PeopleMail:
@@ -37,6 +40,8 @@ class PeopleMail:
                     item.sender_id in people and chat_of(item.address) in chats
                 ):
                     admitted.append(item)
+                case Bounced() | Bookmark():
+                    admitted.append(item)
                 case Said() | Pressed():
                     log.info("ignored a stranger", user=item.sender_id, chat=item.address)
         return admitted
@@ -50,10 +55,18 @@ class PeopleMail:
             match item:
                 case Moved(old, new):
                     moves.add(ledger, account.id, old, new)
-                case Said() if not messages.has_seen(ledger, account.id, item.ref):
+                case Bookmark(value):
+                    facts.put(ledger, bookmark_key(account.id), value)
+                case Bounced(ref, reason):
+                    if (sent := messages.by_ref(ledger, account.id, ref)) and not sent.inbound:
+                        outbound.bounce(ledger, sent, reason)
+                case Said() | Pressed() if messages.has_seen(ledger, account.id, item.ref):
+                    pass
+                case Said() if kind_of(account.id) == XMPP:
+                    self._take_typed(account, item, running)
+                case Said():
                     self._take_said(account, item, running)
-                case Pressed() if not messages.has_seen(ledger, account.id, item.ref):
-                    messages.add_ref(ledger, account.id, item.ref, None)
+                case Pressed():
                     remarks[item.ref] = self._take_press(account, item)
         routing.route_waiting(ledger)
         ledger.ring(ledger.bell.process, Topic.RECEIPT)
@@ -63,6 +76,15 @@ class PeopleMail:
         if account := self._office.account(self._account_id):
             return account
         raise LeaseLost("The account has left the settings.")
+
+    def _take_typed(self, account: Account, said: Said, running: Sequence[Running]) -> None:
+        match typed_answers.understand(self._ledger, account.id, said):
+            case Pressed() as press:
+                remark = self._take_press(account, press)
+                if remark != _ANSWERED:  # there is no prompt to rewrite, so it is said aloud
+                    tell_person(self._ledger, Conversation(account.id, said.address), remark)
+            case Said() as understood:
+                self._take_said(account, understood, running)
 
     def _take_said(self, account: Account, said: Said, running: Sequence[Running]) -> None:
         ledger = self._ledger
@@ -96,6 +118,7 @@ class PeopleMail:
 
     def _take_press(self, account: Account, press: Pressed) -> str:
         ledger = self._ledger
+        messages.add_ref(ledger, account.id, press.ref, None)
         shown = messages.by_ref(ledger, account.id, press.key)
         prompt = prompts.get(ledger, shown.id) if shown else None
         if shown is None or prompt is None or press.choice not in range(len(prompt.values)):
@@ -113,7 +136,7 @@ class PeopleMail:
                 )
             case Purpose.QUESTION:
                 questions.take_choice(ledger, shown, value, press)
-                return "Answered"
+                return _ANSWERED
             case Purpose.USE:
                 return commands.take_use_choice(ledger, prompt, shown.conversation, value)
             case Purpose.PICK | Purpose.OFFER:

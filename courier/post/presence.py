@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import anyio
 
 from courier.model.errors import LedgerUnavailable
-from courier.model.sessions import WORKER, Session
+from courier.model.sessions import WORKER, Activity, Session
 from courier.post import rounds, routing
 from courier.post.office import Office
-from courier.store import inbound, processes, sessions
+from courier.store import inbound, leases, processes, sessions
 from courier.store.doorbell import Topic
 
 
@@ -48,6 +48,18 @@ class Presence:
         if not self._candidate and self._identity and self._identity.kind != WORKER:
             self._candidate = True
             await self._announce()
+
+    async def set_activity(self, activity: Activity | None) -> None:
+        """It is only shown, so it is not worth an error."""
+        ledger = self._office.ledger
+
+        def change() -> None:
+            processes.set_activity(ledger, ledger.bell.process, activity)
+            for account in self._office.settings.current.accounts:
+                leases.ring_holder(ledger, account.id, Topic.ACTIVITY)
+
+        with contextlib.suppress(LedgerUnavailable):
+            await ledger.write(change)
 
     async def run(self) -> None:
         while True:

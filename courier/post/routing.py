@@ -54,6 +54,10 @@ def addressed(ledger: Ledger, message: Message, *, own_words: bool) -> tuple[Ses
     for earlier in (message.detail.get("edit_of"), message.reply_to):
         if session := _session_of(ledger, earlier):
             return session, text if named == session else message.text
+    # Apps stay in a thread by themselves, so it says less than a name does.
+    if not named and (thread := message.detail.get("thread")):
+        started = messages.by_ref(ledger, message.account, messages.thread_ref(thread))
+        named = sessions.get(ledger, started.session) if started else None
     return named or in_use(ledger, message.conversation), text
 
 

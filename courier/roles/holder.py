@@ -11,9 +11,10 @@ from courier.config.settings import Settings
 from courier.log import log
 from courier.model.bot import Bot
 from courier.model.errors import LeaseLost
-from courier.model.timing import Timing
 from courier.model.transport import Messenger, Transport
+from courier.model.xmpp import XmppLogin
 from courier.post import commands, history, stuck
+from courier.post.activity import show_activity
 from courier.post.drain import Drain
 from courier.post.intake import Intake, Sorter
 from courier.post.lease import Lease
@@ -32,6 +33,7 @@ def holder_duties(office: Office) -> Duties:
     """What a leader and the hub do for everyone."""
     return {
         "telegram": lambda: stand_for(office, _telegram_login, _telegram),
+        "xmpp": lambda: stand_for(office, _xmpp_login, _xmpp),
         "pruning": lambda: history.prune(office),
     }
 
@@ -40,16 +42,29 @@ def _telegram_login(settings: Settings) -> tuple[str, Bot] | None:
     return (settings.telegram.id, settings.bot) if settings.telegram and settings.bot else None
 
 
-def _telegram(bot: Bot, timing: Timing) -> Messenger[Any]:
+def _telegram(bot: Bot, lease: Lease) -> tuple[Messenger[Any], Duties]:
     from courier.transports.telegram.transport import Telegram  # a standby never needs it
 
-    return Telegram(bot, timing, commands.MENU)
+    return Telegram(bot, lease.ledger.timing, commands.MENU), {}
+
+
+def _xmpp_login(settings: Settings) -> tuple[str, XmppLogin] | None:
+    return (
+        (settings.xmpp.id, settings.xmpp_login) if settings.xmpp and settings.xmpp_login else None
+    )
+
+
+def _xmpp(login: XmppLogin, lease: Lease) -> tuple[Messenger[Any], Duties]:
+    from courier.transports.xmpp.transport import Xmpp
+
+    xmpp = Xmpp(login, lease.ledger.timing)
+    return xmpp, {"presence": partial(show_activity, lease, xmpp.show)}
 
 
 async def stand_for(
     office: Office,
     find: Callable[[Settings], tuple[str, Login] | None],
-    connect: Callable[[Login, Timing], Messenger[Any]],
+    connect: Callable[[Login, Lease], tuple[Messenger[Any], Duties]],
 ) -> None:
     """`find` gives a messenger's account and its login, if the settings have them."""
 
@@ -60,8 +75,9 @@ async def stand_for(
     while True:
         wanted = find(office.settings.current)
         if wanted and (lease := await Lease.try_for(office.ledger, wanted[0])):
-            messenger = connect(wanted[1], office.timing)
+            messenger, own_duties = connect(wanted[1], lease)
             more: Duties = {
+                **own_duties,
                 "preparing": Preparer(lease, messenger, whisper).run,
                 "receipts": Receipts(lease, messenger).run,
                 "rounds": partial(make_rounds, lease),

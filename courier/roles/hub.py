@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import anyio
+from anyio.abc import TaskStatus
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp
@@ -69,15 +70,17 @@ class Hub:
             **channel_duties(self.office, self.directory),
         }
         async with attend(presence, self.office, duties) as tasks:
-            tasks.start_soon(self._serve, watch, ending)
             try:
+                await tasks.start(self._serve, watch, ending)
                 on_ready()
                 await anyio.sleep_forever()
             finally:
                 watch.close()
                 ending.set()
 
-    async def _serve(self, watch: RoomWatch, ending: anyio.Event) -> None:
+    async def _serve(
+        self, watch: RoomWatch, ending: anyio.Event, *, task_status: TaskStatus[None]
+    ) -> None:
         tools = RoomTools(self.office.ledger, watch)
         rooms_app = http.mcp_app(
             tools.toolset(), self.settings.rooms_token, instructions=tools.instructions
@@ -94,6 +97,7 @@ class Hub:
                 for name, app in apps.items():
                     guarded = host_guard(app, self.settings.allowed_hosts)
                     servers.start_soon(http.serve, guarded, self.ports[name], ending)
+                task_status.started()
 
     def _notify_app(self) -> contextlib.AbstractAsyncContextManager[ASGIApp]:
         toolset = NotifyTools(self.office, self.directory).toolset()

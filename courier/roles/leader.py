@@ -9,7 +9,7 @@ from courier.post import approvals
 from courier.post.desk import Desk
 from courier.roles.holder import holder_duties
 from courier.roles.relays import Relays
-from courier.roles.session import mail_duties, run_session
+from courier.roles.session import candidacy, mail_duties, run_session
 from courier.serving.permissions import Permissions
 from courier.serving.stdio import Stdio
 from courier.toolsets.chat import leader_toolset
@@ -19,11 +19,6 @@ from courier.transports.desktop import Desktop
 async def run(desk: Desk, stop: Callable[[], None]) -> None:
     office, ledger = desk.office, desk.ledger
 
-    async def stand_as_candidate() -> None:
-        await stdio.initialized.wait()  # a server that no host has taken up must get no messages
-        if not desk.identity.headless:
-            await desk.presence.stand_as_candidate()
-
     async def forward(request: Permission) -> None:
         await desk.presence.joined.wait()
         await ledger.insist(lambda: approvals.put_to_approvers(office, desk.session, request))
@@ -32,7 +27,7 @@ async def run(desk: Desk, stop: Callable[[], None]) -> None:
         relays = Relays(office, desk.presence, tasks)
         stdio = Stdio(leader_toolset(desk, Desktop(), relays), stop)
         duties = {
-            "candidacy": stand_as_candidate,
+            "candidacy": lambda: candidacy(desk, stdio),
             "relays": relays.reopen,
             **mail_duties(desk, stdio),
             **holder_duties(office),

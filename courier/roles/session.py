@@ -16,6 +16,12 @@ async def run_session(desk: Desk, stdio: Stdio, duties: Duties) -> None:
                 await desk.inbox.record()
 
 
+async def candidacy(desk: Desk, stdio: Stdio) -> None:
+    await stdio.initialized.wait()  # a server that no host has taken up must get no messages
+    if not desk.identity.headless:
+        await desk.presence.stand_as_candidate()
+
+
 def mail_duties(desk: Desk, stdio: Stdio) -> Duties:
     """For a session whose inbox is pushed to its agent."""
 

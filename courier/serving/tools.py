@@ -4,6 +4,7 @@ import inspect
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, get_type_hints
@@ -28,6 +29,14 @@ class Result:
 
 
 Handler = Callable[..., Awaitable[Json | Result]]
+
+
+_context: ContextVar[ServerRequestContext[Any]] = ContextVar("the call that is being served")
+
+
+async def report_progress(done: float, total: float) -> None:
+    """For the current call, if its client asked for progress."""
+    await _context.get().session.report_progress(done, total)
 
 
 class Tool:
@@ -90,7 +99,7 @@ def make_server(
     tools = {tool.name: tool for tool in toolset.tools}
     described: list[types.Tool] = []
 
-    async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
+    async def list_tools(_request: object, _params: object) -> types.ListToolsResult:
         described[:] = described or [tool.describe() for tool in tools.values()]
         return types.ListToolsResult(tools=described)
 
@@ -98,6 +107,7 @@ def make_server(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         trace("call", tool=params.name)
+        _context.set(context)
         try:
             if params.name not in tools:
                 raise BadRequest(f"There is no such tool. The tools are: {', '.join(tools)}.")

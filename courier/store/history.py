@@ -61,5 +61,6 @@ def finished_before(ledger: Ledger, cutoff: float, limit: int) -> list[Message]:
 def forget(ledger: Ledger, old: Collection[Message]) -> None:
     for message in old:
         ledger.run("DELETE FROM refs WHERE message = ?", message.id)
+        ledger.run("DELETE FROM cursors WHERE message = ?", message.id)
         ledger.run("DELETE FROM prompts WHERE message = ?", message.id)
         ledger.run("DELETE FROM messages WHERE id = ?", message.id)

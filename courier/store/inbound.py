@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from courier.model.addresses import Conversation
 from courier.model.messages import Message
-from courier.store import leases, messages, processes
+from courier.store import cursors, leases, messages, processes
 from courier.store.doorbell import Topic
 from courier.store.ledger import Ledger
 
@@ -23,6 +23,7 @@ def add(ledger: Ledger, message: Message, session: int | None) -> int:
         ledger, replace(message, session=session, offered_to=_ring(ledger, session))
     )
     messages.add_ref(ledger, message.account, message.ref, added)
+    cursors.give(ledger, added, session)
     return added
 
 
@@ -73,6 +74,7 @@ def assign(ledger: Ledger, message: Message, session: int) -> None:
         "UPDATE messages SET session = ?, offered_to = ?, stored = ? WHERE id = ?",
         *(session, again or process, time.time(), message.id),
     )
+    cursors.give(ledger, message.id, session)
 
 
 def unassign(ledger: Ledger, message: Message) -> None:

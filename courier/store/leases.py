@@ -14,6 +14,10 @@ class Holder:
     pid: int
     health: Health
 
+    @property
+    def starting(self) -> bool:
+        return self.health.words == "starting"
+
 
 def holder(ledger: Ledger, account: str) -> Holder | None:
     row = ledger.one(

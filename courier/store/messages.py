@@ -47,6 +47,11 @@ def add_ref(
         ledger.run("REPLACE INTO refs VALUES (?, ?, ?, ?)", account, ref, message, part)
 
 
+def thread_ref(thread: str) -> str:
+    """Names the last message that a session sent in that thread."""
+    return f"thread:{thread}"
+
+
 def has_seen(ledger: Ledger, account: str, ref: str | None) -> bool:
     return ledger.one("SELECT 1 FROM refs WHERE account = ? AND ref = ?", account, ref) is not None
 

@@ -20,6 +20,7 @@ BRIDGE = (
         session INTEGER UNIQUE REFERENCES sessions,
         renewed REAL NOT NULL,  -- on the monotonic clock, which a laptop's sleep does not move
         candidate INTEGER NOT NULL DEFAULT 0,
+        activity TEXT,
         listens INTEGER NOT NULL DEFAULT 0,
         trouble TEXT NOT NULL DEFAULT '[]'
     )""",
@@ -27,7 +28,7 @@ BRIDGE = (
         account TEXT PRIMARY KEY,
         process TEXT NOT NULL,
         epoch INTEGER NOT NULL,
-        healthy INTEGER NOT NULL DEFAULT 1,
+        healthy INTEGER NOT NULL DEFAULT 0,
         health TEXT NOT NULL DEFAULT 'starting'
     )""",
     """CREATE TABLE messages (
@@ -103,6 +104,12 @@ BRIDGE = (
         INSERT INTO message_words (message_words, rowid, text, session)
         VALUES ('delete', old.id, old.text, old.session);
     END""",
+    """CREATE TABLE cursors (
+        cursor INTEGER PRIMARY KEY AUTOINCREMENT,
+        message INTEGER NOT NULL UNIQUE,
+        session INTEGER NOT NULL
+    )""",
+    "CREATE INDEX cursors_by_session ON cursors (session)",
     "CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
 )
 

@@ -14,6 +14,8 @@ def add(ledger: Ledger, message: Message) -> int:
     added = messages.add(ledger, message)
     # Under its own key as well: a button, or a worker's reply, may name it before it is `sent`.
     messages.add_ref(ledger, message.account, message.ref, added, part=-1)
+    if thread := message.detail.get("thread"):
+        messages.add_ref(ledger, message.account, messages.thread_ref(thread), added, part=-1)
     return added
 
 
@@ -102,6 +104,12 @@ def fail(ledger: Ledger, message: Message, reason: str) -> None:
         "UPDATE messages SET state = 'failed', error = ? WHERE id = ? AND state = 'queued'",
         *(reason, message.id),
     )
+    _ring_sender(ledger, message)
+
+
+def bounce(ledger: Ledger, message: Message, reason: str) -> None:
+    sql = "UPDATE messages SET state = 'failed', error = ?, parts_sent = 0 WHERE id = ?"
+    ledger.run(sql, reason, message.id)
     _ring_sender(ledger, message)
 
 

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Iterable
 
-from courier.model.sessions import Running, Session
+from courier.model.sessions import Activity, Running, Session
 from courier.store import sessions
 from courier.store.doorbell import Topic
 from courier.store.ledger import Ledger
@@ -52,6 +52,10 @@ def mark_listening(ledger: Ledger) -> None:
     ledger.run("UPDATE processes SET listens = 1 WHERE id = ? AND NOT listens", ledger.bell.process)
 
 
+def set_activity(ledger: Ledger, process: str, activity: Activity | None) -> None:
+    ledger.run("UPDATE processes SET activity = ? WHERE id = ?", activity, process)
+
+
 def leave(ledger: Ledger) -> None:
     ledger.run("DELETE FROM processes WHERE id = ?", ledger.bell.process)
 
@@ -59,7 +63,8 @@ def leave(ledger: Ledger) -> None:
 def running(ledger: Ledger) -> list[Running]:
     """The sessions whose processes exist, oldest first."""
     rows = ledger.all(
-        """SELECT sessions.*, processes.id AS process, pid, renewed, candidate, listens, trouble
+        """SELECT sessions.*, processes.id AS process, pid, renewed, candidate, listens,
+        activity, trouble
         FROM processes JOIN sessions ON sessions.id = session ORDER BY processes.rowid"""
     )
     return [
@@ -70,6 +75,7 @@ def running(ledger: Ledger) -> list[Running]:
             responsive=is_fresh(ledger, row["renewed"]),
             candidate=bool(row["candidate"]),
             listens=bool(row["listens"]),
+            activity=row["activity"],
             trouble=tuple(json.loads(row["trouble"])),
         )
         for row in rows

@@ -6,7 +6,7 @@ from typing import Annotated
 import anyio
 from pydantic import Field
 
-from courier.model.addresses import kind_of
+from courier.model.addresses import XMPP, kind_of
 from courier.model.desktop import Notifier, Urgency
 from courier.model.errors import BadRequest
 from courier.model.limits import check_text
@@ -31,8 +31,8 @@ class Messaging:
     async def send_message(
         self, text: str, to: str | None = None, reply_to: str | None = None
     ) -> Json:
-        """Send Markdown text; long text is split. `to` is a chat id, a relay, `@session` or
-        `local`. Without it: where `reply_to` came from, else the default chat."""
+        """Send Markdown text; long text is split. `to` is a chat id, a relay, `@session`,
+        `xmpp` or `local`. Without it: where `reply_to` came from, else the default chat."""
         check_text(text)
         return await self._outcome(await self._outbox.accept(self._draft(text, to, reply_to)))
 
@@ -44,9 +44,9 @@ class Messaging:
             check_text(caption)
         source = Path(path).expanduser()
         message = self._draft(caption, to, reply_to, {"file": source.name})
-        if kind_of(message.account) in ("relay", BETWEEN_SESSIONS):
+        if kind_of(message.account) in ("relay", BETWEEN_SESSIONS, XMPP):
             raise BadRequest(
-                "Between agents only text travels. Send the file's path with send-message."
+                f"Only text goes to {message.address}. Use send-message, with the file's path."
             )
         home, folder = self._office.ledger.home, self._office.settings.current.folder
         if (copy := uploads.path_of(home, message)) is None or "\0" in path:

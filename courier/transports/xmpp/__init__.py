@@ -1,0 +1,1 @@
+"""XMPP: one bot account, and one person."""

@@ -1,0 +1,203 @@
+"""One slixmpp client across its reconnections: TLS only, and each failure in its own words."""
+
+import asyncio
+import contextlib
+import logging
+import ssl
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import anyio
+import slixmpp
+from slixmpp.exceptions import IqError, IqTimeout
+from slixmpp.stanza import StreamFeatures
+from slixmpp.xmlstream.handler import Callback
+from slixmpp.xmlstream.matcher import MatchXPath
+
+from courier.model.errors import TryLater
+from courier.model.timing import Timing
+from courier.model.xmpp import XmppLogin
+
+_DIRECT_TLS_PORTS = (443, 5223)
+_BAD_CERTIFICATE = "the server's certificate is not trusted ({}). Fix it, or set SSL_CERT_FILE"
+
+logging.getLogger("slixmpp").setLevel(logging.CRITICAL)  # its errors quote strangers' stanzas
+
+
+class Connection:
+    def __init__(
+        self, login: XmppLogin, timing: Timing, on_message: Callable[[Element], None]
+    ) -> None:
+        self.up = False
+        self.taken: deque[str] = deque(maxlen=1000)  # ids of our messages that the server has
+        self._login = login
+        self._timing = timing
+        self._on_message = on_message
+        self._failure: str | None = None
+        self._changed = asyncio.Event()
+        self._may_ack = True
+        self._owes_ack = False
+        self.client: Any = self._make_client()
+        self._stream = self.client.plugin["xep_0198"]
+        self._send_ack, self._stream.send_ack = self._stream.send_ack, self._ack_if_allowed
+
+    async def open(self) -> None:
+        """Logs in or resumes. Raises `TryLater` with the reason."""
+        login, self._failure = self._login, None
+        if login.host or login.port != 5222:
+            self.client.connect(login.host or login.jid.partition("@")[2], login.port)
+        else:
+            self.client.connect()
+        with anyio.move_on_after(login.connect_timeout):
+            while not self.up and not self._failure:
+                await self._changed.wait()
+        if not self.up:
+            raise TryLater(self._failure or self._unreachable("no answer in time"))
+
+    async def watch(self) -> None:
+        """Raises `TryLater` when the link is lost. Only a ping finds one that died in silence."""
+        while True:
+            with anyio.move_on_after(self._timing.ping):
+                while self.up:
+                    await self._changed.wait()
+                raise TryLater(self._failure or "the connection was lost")
+            await self._ping()
+
+    async def drop(self) -> None:
+        """Without a goodbye, so that the session can be resumed."""
+        self.up = False
+        self.client.cancel_connection_attempt()
+        self.client.abort()
+        self._notify()
+        await anyio.sleep(0.01)  # the client's own clean-up must not meet the next connection
+
+    async def deliver(self, message_id: str, children: list[Element]) -> None:
+        """Returns once the server has acknowledged it."""
+        if not self.up:
+            raise TryLater("XMPP is not connected. Its status says why.")
+        # A resumed session sends its unacknowledged stanzas again by itself.
+        pending = any(stanza["id"] == message_id for _, stanza in self._stream.unacked_queue)
+        if message_id not in self.taken and not pending:
+            self.post(children, message_id)
+        with anyio.move_on_after(self._timing.send_deadline):
+            await self.client.waiting_queue.join()  # or the request would overtake the stanza
+            if not self._stream.enabled_out:  # no XEP-0198: an answer to a later stanza will do
+                return await self._ping()
+            self._request_ack()
+            while self.up and message_id not in self.taken:
+                await self._changed.wait()
+        if message_id not in self.taken:
+            raise TryLater("The XMPP server has not acknowledged it.")
+        return None
+
+    def post(self, children: list[Element], message_id: str | None = None) -> None:
+        message = self.client.make_message(mto=self._login.allowed_jid, mtype="chat")
+        if message_id:
+            message["id"] = message["origin_id"]["id"] = message_id
+        message.xml.extend(children)
+        message.send()
+
+    def hold_acks(self) -> None:
+        """The server must keep what is not committed yet."""
+        self._may_ack = False
+
+    def release_acks(self) -> None:
+        self._may_ack = True
+        if self._owes_ack and self.up:
+            self._ack_if_allowed()
+
+    def _ack_if_allowed(self) -> None:
+        self._owes_ack = not self._may_ack
+        if self._may_ack:
+            self._send_ack()
+
+    def _request_ack(self) -> None:
+        if self.client.transport:
+            self._stream.request_ack()
+
+    async def _ping(self) -> None:
+        try:
+            with contextlib.suppress(IqError):  # a refusal is an answer too
+                await self.client.plugin["xep_0199"].send_ping(
+                    self.client.boundjid.domain, timeout=self._timing.ping
+                )
+        except IqTimeout:
+            raise TryLater("the server stopped answering") from None
+
+    def _make_client(self) -> Any:
+        login = self._login
+        client: Any = slixmpp.ClientXMPP(f"{login.jid}/{login.resource}", login.password)
+        client.enable_direct_tls = login.port in _DIRECT_TLS_PORTS
+        client.enable_starttls = not client.enable_direct_tls
+        client.enable_plaintext = False
+        client.auto_authorize, client.auto_subscribe = None, False  # there is no roster
+        for plugin in ("xep_0030", "xep_0198", "xep_0199", "xep_0359"):
+            client.register_plugin(plugin)
+        client.add_filter("in", self._demand_tls)
+        client.register_handler(
+            Callback("any", MatchXPath("{jabber:client}message"), self._receive)
+        )
+        handlers: dict[str, Callable[[Any], None]] = {
+            "session_start": self._on_session,
+            "session_resumed": self._on_session,
+            "stanza_acked": self._on_acked,
+            "connection_failed": self._on_connection_failed,
+            "ssl_invalid_chain": self._on_connection_failed,
+            "failed_all_auth": lambda _: self._fail(
+                "the server refused the login. Check COURIER_XMPP_LOGIN and the password"
+            ),
+            "stream_error": lambda error: self._fail(f"the server hung up: {error['condition']}"),
+            "disconnected": self._on_disconnected,
+        }
+        for event, handler in handlers.items():
+            client.add_event_handler(event, handler)
+        return client
+
+    @property
+    def _encrypted(self) -> bool:
+        transport = self.client.transport
+        return bool(transport and transport.get_extra_info("ssl_object"))
+
+    def _demand_tls(self, stanza: Any) -> Any:
+        features = isinstance(stanza, StreamFeatures)
+        if features and not self._encrypted and "starttls" not in stanza["features"]:
+            self._fail("the server offers no TLS, which Courier requires")
+            return None
+        return stanza
+
+    def _receive(self, stanza: Any) -> None:
+        if self._encrypted:
+            self._on_message(stanza.xml)
+
+    def _on_session(self, _event: Any) -> None:
+        self.up = self._encrypted
+        self._notify()
+
+    def _on_acked(self, stanza: Any) -> None:
+        if stanza.name == "message":
+            self.taken.append(stanza["id"])
+            self._notify()
+
+    def _on_connection_failed(self, error: Any) -> None:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            self._fail(_BAD_CERTIFICATE.format(error.verify_message))
+        elif self._login.host or isinstance(error, ssl.SSLError):  # else DNS may name other servers
+            self._fail(self._unreachable(getattr(error, "strerror", None) or str(error)))
+
+    def _on_disconnected(self, reason: Any) -> None:
+        if isinstance(reason, ssl.SSLCertVerificationError):
+            self._on_connection_failed(reason)
+        self._fail("the connection was lost")
+
+    def _unreachable(self, why: str) -> str:
+        return f"cannot reach the server ({why}). Check COURIER_XMPP_HOST and COURIER_XMPP_PORT"
+
+    def _fail(self, reason: str) -> None:
+        self.up, self._failure = False, self._failure or reason
+        self._notify()
+
+    def _notify(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
