@@ -1,0 +1,48 @@
+// Requests to the hub, the token that they carry, and whether the hub answers.
+
+const TOKEN = "courier.token";
+const PATIENCE_MS = 30_000;
+
+/** Fires `reachable`, `unreachable` and `refused` (the token is wrong). */
+export const hub = new EventTarget();
+
+export class Unreachable extends Error {
+  message = "The hub did not answer. Try again when it is back.";
+}
+
+export const token = () => sessionStorage.getItem(TOKEN);
+export const keepToken = (value) => sessionStorage.setItem(TOKEN, value);
+export const forgetToken = () => sessionStorage.removeItem(TOKEN);
+
+export const roomPath = (id, part) => `channels/${encodeURIComponent(id)}/${part}`;
+
+export function get(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== "");
+  return request("GET", `${path}?${new URLSearchParams(given)}`);
+}
+
+export async function request(method, path, body) {
+  let response, text;
+  try {
+    response = await fetch(`api/${path}`, {
+      method,
+      // Escaping changes no real token, and lets a mistyped one into a header to be refused.
+      headers: { "x-admin-token": encodeURI(token()), "content-type": "application/json" },
+      body: method === "GET" ? undefined : JSON.stringify(body ?? {}),
+      cache: "no-store",
+      signal: AbortSignal.timeout(PATIENCE_MS),
+    });
+    text = await response.text();
+  } catch {
+    hub.dispatchEvent(new Event("unreachable"));
+    throw new Unreachable();
+  }
+  hub.dispatchEvent(new Event(response.status === 401 ? "refused" : "reachable"));
+  const answer = response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : {};
+  if (response.ok) return answer;
+  const error = new Error(answer.error ?? `The hub answered ${response.status}. See its log.`);
+  throw Object.assign(error, { status: response.status });
+}
+
+/** The words for a failed background request. An absent hub has a notice of its own. */
+export const complaint = (error) => (error instanceof Unreachable ? "" : error.message);

@@ -1,0 +1,28 @@
+// The hub's event stream. It only says that something changed: the views then fetch from where
+// they stand, so a break in the stream leaves no gap.
+
+import { token } from "./api.js";
+
+const RETRY_MS = 1500;
+
+/** Calls `changed` with a room's id, or with none if any room may have changed. Returns `stop`. */
+export function watchRooms(changed) {
+  let source, retry;
+  const connect = () => {
+    source = new EventSource(`api/events?${new URLSearchParams({ token: token() })}`);
+    source.onopen = () => changed();
+    for (const name of ["message", "deleted"]) {
+      source.addEventListener(name, (event) => changed(JSON.parse(event.data).channel_id));
+    }
+    source.onerror = () => {
+      source.close();
+      retry = setTimeout(connect, RETRY_MS);
+      changed(); // a stream cannot tell an absent hub from a refused token, but a request can
+    };
+  };
+  connect();
+  return () => {
+    clearTimeout(retry);
+    source.close();
+  };
+}
