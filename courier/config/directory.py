@@ -19,6 +19,13 @@ from courier.model.xmpp import bare_jid
 
 Fields = TypeVar("Fields", bound=pydantic.BaseModel)
 
+_PLAINER = {
+    "extra_forbidden": "there is no such field. Correct or remove it",
+    "missing": "it is missing",
+    "model_type": "it must hold `key: value` pairs",
+    "dict_type": "it must hold `key: value` pairs",
+}
+
 
 def read_directory(settings: Settings) -> Directory:
     reader = _Reader(settings)
@@ -69,14 +76,17 @@ class _Reader:
             self.faults.append(f"{path}: type is {kind or 'missing'}. Use one of: {known}.")
             return None
         read = self._check(path, files.SmtpFile if kind == "smtp" else files.ChannelFile, keys)
+        login = self._login(path, keys) if kind == "smtp" else None
         if read is None:
             return None
-        smtp = self._smtp(path, read) if isinstance(read, files.SmtpFile) else None
+        smtp = None
+        if isinstance(read, files.SmtpFile):
+            smtp = Smtp(read.sender, read.host, read.port, read.secure, login)
         return Channel(read.id, read.display_name, kind, self._account(path, read), smtp)
 
     def recipient(self, path: Path, keys: dict[str, Any]) -> Recipient | None:
         read = self._check(path, files.RecipientFile, keys)
-        listed = next((value for key, value in keys.items() if key.lower() == "channels"), None)
+        listed = _find(keys, "channels")
         targets = {
             channel: self._target(path, channel, fields)
             for channel, fields in (listed.items() if isinstance(listed, dict) else ())
@@ -100,11 +110,16 @@ class _Reader:
             self._credential(path, target.url_env)
         return target.value if target else ""
 
-    def _smtp(self, path: Path, read: files.SmtpFile) -> Smtp:
-        login = None
-        if auth := read.auth:
-            login = self._credential(path, auth.user_env), self._credential(path, auth.pass_env)
-        return Smtp(read.sender, read.host, read.port, read.secure, login)
+    def _login(self, path: Path, keys: dict[str, Any]) -> tuple[str, str] | None:
+        """Read apart from the other fields, so that a fault in those hides none here."""
+        try:
+            auth = files.Auth.model_validate(_find(keys, "auth"))
+        except pydantic.ValidationError:
+            return None  # there is none, or its fault has been told
+        # A user name is often a common word, which must not be blanked in every error.
+        variables = self._settings.variables
+        user = variables.get(auth.user_env) or variables.get(auth.user_env.upper()) or ""
+        return self._required(path, auth.user_env, user), self._credential(path, auth.pass_env)
 
     def _account(self, path: Path, read: files.ChannelFile) -> str:
         if read.type == "telegram":
@@ -122,7 +137,10 @@ class _Reader:
         return f"{read.type}:{read.id}:{folder}"
 
     def _credential(self, path: Path, name: str) -> str:
-        if not (value := self._settings.variables.secret(name)):
+        return self._required(path, name, self._settings.variables.secret(name))
+
+    def _required(self, path: Path, name: str, value: str) -> str:
+        if not value:
             self.faults.append(f"{path}: {name} is not set. Set it, or put it in .env-courier.")
         return value
 
@@ -134,12 +152,15 @@ class _Reader:
         except pydantic.ValidationError as error:
             for fault in error.errors(include_input=False):
                 words = fault["msg"].removeprefix("Value error, ")
-                if fault["type"] == "extra_forbidden":
-                    words = "there is no such field. Correct or remove it"
-                self.faults.append(f"{path}: {within}{'.'.join(map(str, fault['loc']))}: {words}.")
+                field = f"{within}{'.'.join(map(str, fault['loc']))}".rstrip(".")
+                self.faults.append(f"{path}: {field}: {_PLAINER.get(fault['type'], words)}.")
             return None
 
 
+def _find(keys: dict[str, Any], name: str) -> Any:
+    return next((value for key, value in keys.items() if key.lower() == name), None)
+
+
 def _peek(keys: dict[str, Any], name: str) -> str:
-    found = next((value for key, value in keys.items() if key.lower() == name), "")
+    found = _find(keys, name)
     return found.strip() if isinstance(found, str) else ""

@@ -1,5 +1,6 @@
 """What each file of the directory may hold."""
 
+import re
 from email.utils import getaddresses
 from typing import Annotated, Any, Literal
 
@@ -14,12 +15,21 @@ def _mailbox(text: str) -> str:
     local, _, domain = found[0][1].rpartition("@") if len(found) == 1 else ("", "", "")
     if not (local and domain and text.isprintable()) or " " in found[0][1]:
         raise ValueError("it must be one e-mail address, such as oncall@example.org")
+    if not found[0][1].isascii():
+        raise ValueError("the address must be ASCII. Write its domain in the xn-- form")
+    return text
+
+
+def _host(text: str) -> str:
+    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*\.?|[0-9A-Fa-f]*(:[0-9A-Fa-f.]*){2,}", text):
+        raise ValueError("it must be a host name or an IP address, with no scheme or port")
     return text
 
 
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
 Words = Annotated[str, Field(min_length=1)]
 Mailbox = Annotated[str, AfterValidator(_mailbox)]
+Host = Annotated[str, AfterValidator(_host)]
 VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
@@ -54,7 +64,7 @@ class ChannelFile(_Fields):
 
 class SmtpFile(ChannelFile):
     sender: Mailbox = Field(alias="from")
-    host: Words
+    host: Host
     port: int = Field(ge=1, le=65535)
     secure: bool = False
     auth: Auth | None = None
