@@ -3,19 +3,24 @@
 import click
 
 from courier import __version__
+from courier.cli.claude import claude
 from courier.cli.common import Options, with_options
+from courier.cli.completion import completion
+from courier.cli.doctor import doctor
 from courier.cli.history import history
+from courier.cli.hook import hook
 from courier.cli.hub import hub
 from courier.cli.rooms import rooms
 from courier.cli.send import send
 from courier.cli.serve import TOOLSETS, run_poller, run_session
+from courier.cli.setup import setup
 from courier.cli.status import status
 
 
 @click.group(
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
-    commands=[send, status, history, hub, rooms],
+    commands=[setup, claude, doctor, send, status, history, hub, rooms, hook, completion],
 )
 @click.option("--name", help="The session's name.  [default: the folder's name]")
 @click.option("--toolset", type=click.Choice(list(TOOLSETS)), default="chat", show_default=True)
@@ -28,7 +33,8 @@ def main(
 ) -> None:
     """Talk to your running coding agents from a phone.
 
-    Without a command, this is an MCP server on stdio, for an agent's host to start.
+    Start with `courier setup`, then `courier claude`. Without a command, this is
+    an MCP server on stdio, for an agent's host to start.
 
     \b
     Example, in .mcp.json:

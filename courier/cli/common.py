@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from courier.model.errors import CourierError
+from courier.model.errors import CourierError, root_of
 from courier.model.secrets import redact
 from courier.model.timing import Timing
 
@@ -60,14 +60,18 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapped(**given: Any) -> None:
         context = click.get_current_context()
+        if os.environ.get("NO_COLOR"):
+            context.color = False
         config, log, level = (
             given.pop(name) or _inherited(context, name) for name in ("config", "log", "log_level")
         )
         options = Options(_path(config), _path(log), level, context.obj or Timing())
         try:
             command(options, **given)
-        except CourierError as error:
-            raise click.ClickException(redact(str(error))) from None
+        except Exception as error:
+            if isinstance(cause := root_of(error), CourierError):
+                raise click.ClickException(redact(str(cause))) from None
+            raise
 
     return wrapped
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from courier.cli.common import Options
-from courier.model.errors import BadRequest, BadSettings
+from courier.model.errors import BadRequest
 from courier.model.relays import check_name
-from courier.model.sessions import CHAT, WORKER
+from courier.model.sessions import CHAT, LISTENS_VARIABLE, WORKER
 
 if TYPE_CHECKING:
     from courier.post.office import Office
@@ -22,13 +22,17 @@ if TYPE_CHECKING:
 TOOLSETS = {CHAT: "leader", "rooms": "rooms", "notify": "notify", "xmpp": "xmpp"}
 
 
-def run_session(options: Options, name: str | None, toolset: str, relay: str | None) -> None:
+def check_names(name: str | None, relay: str | None, toolset: str = CHAT) -> None:
     if relay is not None:
         check_name(relay)
         if name or toolset != CHAT:
             raise BadRequest("A worker has its relay's name and tools. Give --relay alone.")
     elif name is not None and not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise BadRequest("--name takes up to 64 letters, digits, `.`, `-` and `_`, such as `api`.")
+
+
+def run_session(options: Options, name: str | None, toolset: str, relay: str | None) -> None:
+    check_names(name, relay, toolset)
     with importing():
         from courier.post.desk import Desk
         from courier.post.presence import Identity
@@ -41,6 +45,7 @@ def run_session(options: Options, name: str | None, toolset: str, relay: str | N
         folder=folder,
         kind=WORKER if relay else toolset,
         headless=name is None and os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli",
+        listens=os.environ.get(LISTENS_VARIABLE) == "1",
     )
     office = options.open_office("info", files=relay is None)
     run_until_stopped(office, partial(role.run, Desk(office, identity)), options.timing.exit)
@@ -71,10 +76,7 @@ def run_until_stopped(
 
     from courier.roles.lifetime import until_signalled
 
-    try:
-        anyio.run(until_signalled, role, exit_seconds)
-    except* BadSettings as faults:
-        raise faults.exceptions[0] from None
+    anyio.run(until_signalled, role, exit_seconds)
     office.ledger.close()
     os._exit(0)  # without waiting for threads
 

@@ -27,7 +27,8 @@ def status(options: Options, as_json: bool) -> None:
     rows = _rows(found)
     width = max(len(label) for label, _ in rows)
     for label, words in rows:
-        click.echo(f"{label:{width}}  {words}")
+        colour = "yellow" if label in ("problem", "trouble") else None
+        click.echo(f"{click.style(f'{label:{width}}', colour, bold=True)}  {words}")
 
 
 def _rows(found: Json) -> list[tuple[str, str]]:

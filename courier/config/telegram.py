@@ -12,6 +12,7 @@ from courier.model.bot import DEFAULT_API_URL, Bot
 from courier.model.secrets import keep_secret
 
 CHAT_ID = "COURIER_TELEGRAM_CHAT_ID"
+TOKEN_SHAPE = re.compile(r"[0-9]+:[\w-]+", re.ASCII)
 ID_LISTS = ("allowed-senders", "allowed-groups", "approvers")
 # Anonymous admins and channels all write under these ids.
 SHARED_IDS = frozenset({"1087968824", "136817688", "777000"})
@@ -23,7 +24,7 @@ def read_bot(variables: Variables) -> Bot | None:
     if (token := variables.get(TOKEN)) is None:
         return None
     keep_secret(token.rpartition(":")[2])
-    if not re.fullmatch(r"[0-9]+:[\w-]+", token, re.ASCII):
+    if not TOKEN_SHAPE.fullmatch(token):
         variables.reject(TOKEN, "is not a bot token. Copy the whole of it from @BotFather.")
     return Bot(token, variables.source(TOKEN), api_url or DEFAULT_API_URL, proxy)
 

@@ -63,3 +63,10 @@ class Refused(TransportError):
 
 class Rejected(Refused):
     """The content is at fault, not the address or the login. Another form of it may work."""
+
+
+def root_of(error: Exception) -> Exception:
+    """Task groups wrap what their tasks raise."""
+    while isinstance(error, ExceptionGroup):
+        error = error.exceptions[0]
+    return error

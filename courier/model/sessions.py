@@ -6,8 +6,15 @@ from typing import Literal
 from courier.model.addresses import LOCAL, XMPP, kind_of
 
 CHAT, WORKER = "chat", "worker"
+LISTENS_VARIABLE = "COURIER_LISTENS"  # set for the server by `courier claude`
 
-Activity = Literal["waiting", "working"]
+Activity = Literal["idle", "working", "permission", "waiting"]
+ACTIVITY_WORDS: dict[Activity, str] = {
+    "idle": "idle",
+    "working": "working",
+    "permission": "waiting for a permission",
+    "waiting": "waiting for a message",
+}
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,11 @@ class Timing:
     speech_idle: float = 120
     prune: float = 3600
 
+    # Hooks and the set-up.
+    wake: float = 2  # a push gets this long to work before an idle agent is woken
+    nudge: float = 30
+    pairing: float = 300
+
     # XMPP.
     ping: float = 12  # between pings, and for the answer
     signal: float = 30  # how long a chat state stays worth sending

@@ -4,7 +4,7 @@ import re
 import time
 
 from courier.model.addresses import Account, Conversation
-from courier.model.sessions import Running, Session
+from courier.model.sessions import ACTIVITY_WORDS, Running, Session
 from courier.model.transport import Said
 from courier.post import approvals, offers, routing
 from courier.post.sending import settle, tell_person
@@ -81,6 +81,7 @@ def _describe(ledger: Ledger, one: Running) -> str:
     listening = "listening" if one.listens else "not known to be listening"
     facts = (
         listening if one.responsive else "suspended",
+        *([ACTIVITY_WORDS[one.activity]] if one.activity else []),
         f"{inbound.count_unconfirmed(ledger, session.id)} unread",
         f"last active {_ago(session.active)}",
         f"open questions: {prompts.count_questions(ledger, session.id)}",

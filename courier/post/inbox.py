@@ -34,6 +34,9 @@ class Inbox:
         gone = self._handed | {message.id for message in but}
         return inbound.count_unconfirmed(self._ledger, self._presence.session.id, gone)
 
+    def unread_ids(self) -> set[int]:
+        return inbound.unconfirmed_ids(self._ledger, self._presence.session.id) - self._spoken_for()
+
     async def next_page(self, wait_seconds: float) -> list[Message]:
         """The oldest unconfirmed messages. Nothing is pushed while a call waits here."""
         deadline = time.monotonic() + wait_seconds

@@ -9,10 +9,19 @@ from courier.model.errors import LeaseLost
 from courier.model.messages import Message, State
 from courier.model.sessions import Running
 from courier.model.transport import Bookmark, Bounced, Incoming, Moved, Pressed, Remarks, Said
-from courier.post import approvals, commands, offers, preparing, questions, routing, typed_answers
+from courier.post import (
+    approvals,
+    commands,
+    offers,
+    pairing,
+    preparing,
+    questions,
+    routing,
+    typed_answers,
+)
 from courier.post.intake import bookmark_key, received
 from courier.post.office import Office
-from courier.post.sending import tell_person
+from courier.post.sending import settle, tell_person
 from courier.store import facts, inbound, messages, moves, outbound, processes, prompts
 from courier.store.doorbell import Topic
 from courier.store.prompts import Purpose
@@ -25,14 +34,18 @@ class PeopleMail:
         self._office = office
         self._ledger = office.ledger
         self._account_id = account_id
+        self._code: str | None = None  # the pairing code that was open when the batch was admitted
 
     def admitted(self, batch: Sequence[Incoming]) -> Sequence[Incoming]:
         account = self._account()
         chats = self._office.allowed_chats(account) | account.approvers
         people = account.senders | account.approvers
+        code = self._code = pairing.open_code(self._ledger, account.id)
         admitted: list[Incoming] = []
         for item in batch:
             match item:
+                case Said() if pairing.holds_code(item, code):
+                    admitted.append(item)
                 case Moved(old, new) if old in chats:
                     chats |= {new}
                     admitted.append(item)
@@ -62,6 +75,9 @@ class PeopleMail:
                         outbound.bounce(ledger, sent, reason)
                 case Said() | Pressed() if messages.has_seen(ledger, account.id, item.ref):
                     pass
+                case Said() if pairing.holds_code(item, self._code):
+                    if pairing.open_code(ledger, account.id) == self._code:  # it works only once
+                        pairing.accept(ledger, account.id, item)
                 case Said() if kind_of(account.id) == XMPP:
                     self._take_typed(account, item, running)
                 case Said():
@@ -137,6 +153,9 @@ class PeopleMail:
             case Purpose.QUESTION:
                 questions.take_choice(ledger, shown, value, press)
                 return _ANSWERED
+            case Purpose.PROBE:
+                settle(ledger, prompt.message, "The tap arrived")
+                return "The tap arrived"
             case Purpose.USE:
                 return commands.take_use_choice(ledger, prompt, shown.conversation, value)
             case Purpose.PICK | Purpose.OFFER:

@@ -20,6 +20,7 @@ class Identity:
     folder: str
     kind: str
     headless: bool = False  # a one-off run, which nobody means to write to
+    listens: bool = False  # its host is known to pass messages on
 
 
 class Presence:
@@ -84,6 +85,8 @@ class Presence:
             processes.register(ledger)
             if who := self._identity:
                 session = processes.take_session(ledger, who.name, who.folder, who.kind)
+                if who.listens:
+                    processes.mark_listening(ledger)
                 rounds.give_back_orphans(ledger, session)
                 inbound.push_again(ledger, session.id)
                 ledger.ring(ledger.bell.process, Topic.INBOX)

@@ -98,6 +98,10 @@ def _reason(process: Running | None) -> str:
         return "It is not running, and gets it when it returns."
     if not process.responsive:
         return "Its process is suspended or stuck."
+    if process.activity == "permission":
+        return "It is waiting for a permission."
+    if process.activity == "working":
+        return "It is in the middle of a long step."
     if process.listens:
         return "It is probably busy, or waiting for a permission."
     return (

@@ -72,7 +72,8 @@ def tell_person(
     """Courier's own words."""
     detail = {"literal": True, "choices": list(choices)}
     message = draft(to, text, reply_to=about, detail=detail, urgent=bool(choices))
-    return outbound.add(ledger, replace(message, sender=COURIER))
+    message = replace(message, sender=COURIER)
+    return enqueue(ledger, message) if to.account == LOCAL else outbound.add(ledger, message)
 
 
 def tell_agent(ledger: Ledger, session: int, text: str, about: int | None = None) -> None:

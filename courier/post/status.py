@@ -3,7 +3,7 @@
 from courier.model.addresses import Account, kind_of
 from courier.model.errors import LedgerUnavailable
 from courier.model.messages import Json
-from courier.model.sessions import WORKER, Running, Session
+from courier.model.sessions import ACTIVITY_WORDS, WORKER, Running, Session
 from courier.post import relays
 from courier.post.office import Office
 from courier.store import inbound, leases, outbound, processes
@@ -74,12 +74,13 @@ def _health(ledger: Ledger, account: Account) -> str:
 
 
 def _session(ledger: Ledger, one: Running) -> Json:
+    state = ACTIVITY_WORDS[one.activity] if one.activity else "running"
     return {
         "name": one.session.name,
         "folder": one.session.folder,
         "kind": one.session.kind,
         "pid": one.pid,
-        "state": "running" if one.responsive else "suspended",
+        "state": state if one.responsive else "suspended",
         "listening": one.listens,
         "unread": inbound.count_unconfirmed(ledger, one.session.id),
     }

@@ -3,7 +3,9 @@
 import anyio
 
 from courier.post.desk import Desk
+from courier.post.turns import Turns
 from courier.roles.supervisor import Duties, attend
+from courier.serving.hooks import serve_hooks
 from courier.serving.stdio import Stdio
 
 
@@ -31,6 +33,7 @@ def mail_duties(desk: Desk, stdio: Stdio) -> Duties:
 
     return {
         "pushing": push,
+        "hooks": lambda: serve_hooks(desk, Turns(desk).answer),
         "records": desk.inbox.keep_records,
         "failures": desk.outbox.report_failures,
     }

@@ -9,7 +9,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from courier.log import log
-from courier.model.errors import CourierError, LeaseLost
+from courier.model.errors import CourierError, LeaseLost, root_of
 from courier.model.secrets import redact
 from courier.post.office import Office
 from courier.post.presence import Presence
@@ -51,7 +51,7 @@ async def supervise(office: Office, name: str, task: Callable[[], Awaitable[None
             try:
                 return await task()
             except Exception as error:
-                _note(office, name, _root(error))
+                _note(office, name, root_of(error))
             finally:
                 recovered.cancel()
             if time.monotonic() - began > timing.max_retry:
@@ -59,12 +59,6 @@ async def supervise(office: Office, name: str, task: Callable[[], Awaitable[None
             await anyio.sleep(next(pauses))
     finally:
         office.trouble.pop(name, None)
-
-
-def _root(error: Exception) -> Exception:
-    while isinstance(error, ExceptionGroup):
-        error = error.exceptions[0]
-    return error
 
 
 def _note(office: Office, name: str, error: Exception) -> None:

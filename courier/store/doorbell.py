@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import hashlib
 import os
 import socket
 from collections import defaultdict
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import anyio
 
-_LONGEST_FOLDER = 88  # with a process id, the 103 bytes that macOS allows a socket's path
+from courier.config.home import socket_folder
 
 
 class Topic(StrEnum):
@@ -52,10 +51,7 @@ class Listener:
 class Doorbell:
     def __init__(self, home: Path) -> None:
         self.process = os.urandom(6).hex()
-        self._folder = home / "doorbells"
-        if len(os.fsencode(self._folder)) > _LONGEST_FOLDER:
-            digest = hashlib.sha256(os.fsencode(home)).hexdigest()[:16]
-            self._folder = Path(f"/tmp/courier-{os.getuid()}-{digest}")
+        self._folder = socket_folder(home)
         self._listeners: defaultdict[str, set[Listener]] = defaultdict(set)
         self._own: socket.socket | None = None
 

@@ -155,6 +155,18 @@ def answer_to(ledger: Ledger, session: int, question: int) -> Message | None:
     return next(iter(messages.select(ledger, clause, session, question)), None)
 
 
+def unconfirmed_ids(ledger: Ledger, session: int) -> set[int]:
+    sql = f"SELECT id FROM messages {_BY_STATE} {_UNCONFIRMED} AND session = ?"
+    return {found for (found,) in ledger.all(sql, session)}
+
+
+def since(ledger: Ledger, session: int, after: int) -> list[Message]:
+    """The session's latest, newest first."""
+    clause = f"""NOT INDEXED WHERE id > ? AND session = ?
+        AND ({_UNCONFIRMED} OR state = 'confirmed') ORDER BY id DESC LIMIT 100"""
+    return messages.select(ledger, clause, after, session)
+
+
 def count_unconfirmed(ledger: Ledger, session: int, but: Collection[int] = ()) -> int:
     sql = f"SELECT count(*) FROM messages {_BY_STATE} {_UNCONFIRMED} AND session = ?"
     return int(ledger.value(f"{sql} AND id NOT IN {_IDS}", session, _json(but)))

@@ -98,6 +98,11 @@ class Ledger:
                 "Upgrade this one too, and restart it."
             )
 
+    def damage(self) -> str | None:
+        """Reads the whole file, so call it in a thread."""
+        found = str(self.value("PRAGMA integrity_check(1)"))
+        return None if found == "ok" else found
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()

@@ -39,6 +39,14 @@ def count(ledger: Ledger, conversation: Conversation) -> int:
     )
 
 
+def follows(ledger: Ledger, received: Message) -> bool:
+    """Whether its session has since sent anything to where it came from, or in reply to it."""
+    sql = """SELECT 1 FROM messages NOT INDEXED WHERE id > ? AND session = ?
+        AND state IN ('queued', 'sent') AND (reply_to = ? OR account = ? AND address = ?) LIMIT 1"""
+    found = ledger.one(sql, received.id, received.session, received.id, *received.conversation)
+    return found is not None or received.detail.get("reacted", False)
+
+
 def count_all(ledger: Ledger) -> int:
     return int(ledger.value("SELECT count(*) FROM messages WHERE state = 'queued'"))
 

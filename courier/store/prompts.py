@@ -15,6 +15,7 @@ class Purpose(StrEnum):
     PICK = "pick"  # which session some messages are for
     OFFER = "offer"  # another session, for messages that are stuck
     USE = "use"
+    PROBE = "probe"  # of `courier doctor`
 
 
 @dataclass(frozen=True)

@@ -86,20 +86,21 @@ class Conversing:
         """Confirm a message with an emoji, such as 👍, when it needs no answer."""
         ledger, session = self._ledger, self._desk.session
         target = addressing.own_message(self._desk.office, session, id)
-        if kind_of(target.account) != "telegram" or target.ref is None:  # nowhere to show it
-            await ledger.write(lambda: inbound.confirm(ledger, session.id, [target.id]))
-            return {"id": str(target.id), "status": State.CONFIRMED.value}
 
-        def keep_marks_off(_reaction: int) -> None:
+        def note_reaction(_reaction: int | None = None) -> None:
+            """No mark may replace it, and it counts as an answer."""
+            inbound.confirm(ledger, session.id, [target.id])
             if current := messages.get(ledger, target.id):
-                messages.rewrite(
-                    ledger, replace(current, detail=current.detail | {"reacted": True})
-                )
+                detail = current.detail | {"reacted": True}
+                messages.rewrite(ledger, replace(current, detail=detail))
 
+        if kind_of(target.account) != "telegram" or target.ref is None:  # nowhere to show it
+            await ledger.write(note_reaction)
+            return {"id": str(target.id), "status": State.CONFIRMED.value}
         reaction = draft(
             target.conversation, as_reaction(emoji), reply_to=target, kind=Kind.REACTION
         )
-        queued = await self._desk.outbox.accept(reaction, also=keep_marks_off)
+        queued = await self._desk.outbox.accept(reaction, also=note_reaction)
         return {
             "id": str(target.id),
             "status": (await self._desk.outbox.outcome(queued)).state.value,

@@ -1,9 +1,8 @@
 """A leader's tools for its relays."""
 
 import shlex
-import sys
-from pathlib import Path
 
+from courier.config.program import own_command
 from courier.model.messages import Json
 from courier.model.relays import RelayHost
 from courier.post import relays
@@ -16,11 +15,17 @@ class RelayTools:
         self._host = host
 
     async def create_relay(self, name: str) -> Json:
-        """Open a socket for one worker agent. The result's `command` is the worker's MCP server.
+        """Open a socket for one worker agent. `command` is its MCP server; `claude_command`
+        starts Claude Code as it.
         Then send-message with `to` = name."""
         name, path = await self._host.open(name)
-        command = ["env", f"COURIER_RELAY_DIR={path.parent}", *own_command(), "--relay", name]
-        return {"name": name, "path": str(path), "command": shlex.join(command)}
+        courier = ["env", f"COURIER_RELAY_DIR={path.parent}", *own_command()]
+        return {
+            "name": name,
+            "path": str(path),
+            "command": shlex.join([*courier, "--relay", name]),
+            "claude_command": shlex.join([*courier, "claude", "--relay", name]),
+        }
 
     async def close_relay(self, name: str) -> Json:
         """Close a relay and give up what is queued for it."""
@@ -29,8 +34,3 @@ class RelayTools:
     async def list_relays(self) -> Json:
         """This session's relays."""
         return {"relays": relays.describe(self._desk.ledger, self._desk.session)}
-
-
-def own_command() -> list[str]:
-    script = Path(sys.executable).with_name("courier")
-    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "courier"]

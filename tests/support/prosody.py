@@ -22,7 +22,9 @@ class Prosody:
         accounts = folder / "data" / DOMAIN.replace(".", "%2e") / "accounts"
         accounts.mkdir(parents=True)
         for jid in (BOT, PERSON, STRANGER):
-            (accounts / f"{jid.partition('@')[0]}.dat").write_text(f'return {{password="{PASSWORD}"}}')
+            (accounts / f"{jid.partition('@')[0]}.dat").write_text(
+                f'return {{password="{PASSWORD}"}}'
+            )
         authority = trustme.CA()
         authority.cert_pem.write_to_path(self.ca)
         certificate = authority.issue_cert(DOMAIN)
@@ -66,7 +68,9 @@ class Prosody:
 
     def start(self) -> None:
         command = [self._program, "--config", str(self.folder / "prosody.cfg.lua"), "-F"]
-        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
         eventually(self._listening, "Prosody's port")
 
     def stop(self) -> None:

@@ -12,7 +12,7 @@ from courier.transports.telegram.api import Api, Conflict
 from courier.transports.telegram.poller_wire import Cause, Heartbeat, Line, Message
 
 # Telegram remembers this list, so whatever another program once asked for must be overwritten.
-_WANTED = ["message", "edited_message", "callback_query"]
+WANTED = ["message", "edited_message", "callback_query"]
 
 
 async def poll(
@@ -38,7 +38,7 @@ async def poll(
 
 
 async def _get_updates(api: Api, offset: int | None, wait: float, deadline: float) -> list[Json]:
-    params = {"offset": offset, "timeout": math.ceil(wait), "allowed_updates": _WANTED}
+    params = {"offset": offset, "timeout": math.ceil(wait), "allowed_updates": WANTED}
     match await api.call("getUpdates", params, deadline):
         case [*updates]:
             return [u for u in updates if isinstance(u, dict) and type(u.get("update_id")) is int]

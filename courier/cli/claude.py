@@ -1,0 +1,42 @@
+"""`courier claude`"""
+
+import os
+
+import click
+
+from courier.cli.common import Options, with_options
+from courier.cli.serve import check_names
+from courier.model.errors import BadSettings
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.option("--name", help="The session's name.  [default: the folder's name]")
+@click.option("--relay", metavar="NAME", help="Be the worker of this relay.")
+@click.argument("args", nargs=-1, type=click.UNPROCESSED)
+@with_options
+def claude(options: Options, name: str | None, relay: str | None, args: tuple[str, ...]) -> None:
+    """Start Claude Code with Courier's server, channel and hooks, for this run only.
+
+    ARGS go to Claude Code.
+
+    \b
+    Example:
+      courier claude --name api --continue
+    """
+    from courier.clients.claude import command_line, environment
+
+    check_names(name, relay)
+    flags = {
+        "--name": name,
+        "--relay": relay,
+        "--config": options.config,
+        "--log": options.log,
+        "--log-level": options.log_level,
+    }
+    given = [str(word) for flag, value in flags.items() if value for word in (flag, value)]
+    try:
+        os.execvpe("claude", command_line(given, args), os.environ | environment())
+    except OSError as error:
+        raise BadSettings(
+            f"Cannot start `claude`: {error.strerror}. Install Claude Code, and put it on the PATH."
+        ) from None

@@ -1,0 +1,20 @@
+"""`courier completion`"""
+
+import click
+from click.shell_completion import shell_complete
+
+from courier.cli.common import Options, with_options
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@with_options
+def completion(_options: Options, shell: str) -> None:
+    """Print the script that completes commands and options in a shell.
+
+    \b
+    Example, in ~/.bashrc:
+      eval "$(courier completion bash)"
+    """
+    root = click.get_current_context().find_root().command
+    shell_complete(root, {}, "courier", "_COURIER_COMPLETE", f"{shell}_source")

@@ -1,0 +1,1 @@
+"""The programs that host agents: how Courier is registered with each, and started in one."""

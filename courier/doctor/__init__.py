@@ -1,0 +1,1 @@
+"""Checks of an installation. None disturbs a running process or shows a secret."""

@@ -1,0 +1,108 @@
+"""Checks of this machine: settings, modes, the ledger, relays, the desktop and the clients."""
+
+import os
+import shlex
+import shutil
+from collections.abc import AsyncIterator, Iterator
+
+from courier.clients import registration
+from courier.config.folder import ENV_FILE
+from courier.config.home import ADMIN_TOKEN_FILE
+from courier.doctor.finding import Finding
+from courier.model.errors import LedgerUnavailable, Refused
+from courier.model.sessions import WORKER
+from courier.post import relays
+from courier.post.office import Office
+from courier.store import outbound, processes
+from courier.store.ledger import Ledger
+from courier.transports.desktop import Desktop
+
+
+def settings(office: Office) -> Iterator[Finding]:
+    current = office.settings.current
+    if fault := office.settings.fault:
+        yield Finding("settings", "failed", fault, "Correct that, then run `courier doctor` again.")
+        return
+    source = f"; the token is from {current.bot.token_source}" if current.bot else ""
+    yield Finding("settings", "ok", f"from {current.folder}{source}")
+    for note in current.notes:
+        found, _, remedy = note.partition(". ")
+        yield Finding("settings", "warning", found, remedy)
+
+
+def modes(office: Office) -> Iterator[Finding]:
+    home, current = office.ledger.home, office.settings.current
+    private = [current.folder / ENV_FILE, office.ledger.path, home / ADMIN_TOKEN_FILE]
+    existing = [path for path in (*private, current.relay_folder) if path.exists()]
+    loose = [path for path in existing if path.stat().st_mode & 0o077]
+    for path in loose:
+        remedy = f"chmod {'700' if path.is_dir() else '600'} {shlex.quote(str(path))}"
+        yield Finding("file modes", "failed", f"other users have access to {path}", remedy)
+    if not loose:
+        yield Finding("file modes", "ok", "private")
+
+
+async def ledger(office: Office) -> AsyncIterator[Finding]:
+    try:
+        await office.ledger.check_writable()
+        damage = await office.ledger.read_in_thread(Ledger.damage)
+    except LedgerUnavailable as error:
+        found, _, remedy = str(error).rpartition(". ")
+        yield Finding("ledger", "failed", found, remedy)
+        return
+    if damage:
+        remedy = "Stop Courier, then restore a backup or move the file aside."
+        yield Finding("ledger", "failed", f"{office.ledger.path} is damaged: {damage}", remedy)
+        return
+    yield Finding("ledger", "ok", f"{office.ledger.path} is whole")
+    for message in outbound.stuck(office.ledger):
+        words = f"message {message.id} to {message.address} waits: {message.error}"
+        yield Finding("outbox", "warning", words, "It is retried. The console can drop it.")
+
+
+def sessions_and_relays(office: Office) -> Iterator[Finding]:
+    running = processes.running(office.ledger)
+    for one in running:
+        for trouble in one.trouble:
+            yield Finding(
+                "session", "failed", f"{one.session.name}: {trouble}", "Its log has more."
+            )
+        if not one.responsive:
+            remedy = f"Resume or end process {one.pid}."
+            yield Finding("session", "warning", f"{one.session.name} is suspended", remedy)
+    leaders = [one.session for one in running if one.session.kind != WORKER]
+    described = [relay for owner in leaders for relay in relays.describe(office.ledger, owner)]
+    for relay in described:
+        words = f"{relay['name']}: {relay['health']}, {relay['queued']} queued"
+        if relay["connected"]:
+            yield Finding("relays", "ok", words)
+        else:
+            remedy = f"Start its worker: courier claude --relay {relay['name']}"
+            yield Finding("relays", "warning", words, remedy)
+    if not described:
+        yield Finding("relays", "off", "none is open")
+
+
+async def desktop() -> Finding:
+    try:
+        await Desktop().notify("Courier", "Desktop notifications work.", "low")
+    except Refused as refusal:
+        found, _, remedy = str(refusal).partition(". ")
+        return Finding("desktop", "warning", found, remedy or "Only the notify tool needs one.")
+    return Finding("desktop", "ok", "a test notification was shown")
+
+
+def clients() -> Iterator[Finding]:
+    for program, name in registration.CLIENTS.items():
+        entry, remedy = registration.registered(program), f"courier setup --register {program}"
+        if entry and not shutil.which(os.path.expandvars(entry.command[0])):
+            words = f"its server `{entry.name}` starts {entry.command[0]}, which is not there"
+            yield Finding(name, "failed", words, f"Remove that entry, then run: {remedy}")
+        elif entry:
+            yield Finding(name, "ok", f"registered as `{entry.name}`")
+        elif program not in registration.installed():
+            yield Finding(name, "off", "not installed")
+        elif program == "claude":
+            yield Finding(name, "ok", "not registered, which `courier claude` does not need")
+        else:
+            yield Finding(name, "warning", "not registered", remedy)

@@ -1,0 +1,92 @@
+"""Proves the whole path: to the phone, a tap back, and on to an agent."""
+
+from collections.abc import Callable
+
+import anyio
+
+from courier.doctor.finding import Finding
+from courier.model.errors import BadRequest
+from courier.model.messages import Message, State
+from courier.post import local
+from courier.post.office import Office
+from courier.post.presence import Presence
+from courier.post.sending import settle, tell_person
+from courier.roles.holder import holder_duties
+from courier.roles.supervisor import attend
+from courier.store import inbound, messages, outbound, prompts
+from courier.store.ledger import Ledger
+from courier.store.prompts import Prompt, Purpose
+
+_PROBE = "This is a test from `courier doctor`. Confirm it with react (👍), and do nothing else."
+
+Report = Callable[[Finding], None]
+
+
+async def round_trip(office: Office, session: str | None, seconds: float, report: Report) -> None:
+    # It stands for holder like any other process, so it takes over only if nobody holds.
+    async with attend(Presence(office, None), office, holder_duties(office)) as tasks:
+        await _phone(office, seconds, report)
+        report(await _agent(office.ledger, session, seconds))
+        tasks.cancel_scope.cancel()
+
+
+async def _phone(office: Office, seconds: float, report: Report) -> None:
+    ledger, to = office.ledger, office.default_conversation()
+    if to is None:
+        report(
+            Finding("to the phone", "failed", "there is no default chat", "Run `courier setup`.")
+        )
+        return
+
+    def ask() -> int:
+        asked = tell_person(ledger, to, "This is a test from courier doctor.", choices=["Tap here"])
+        prompts.add(ledger, Prompt(asked, Purpose.PROBE, ("tapped",)))
+        return asked
+
+    def tapped() -> bool:
+        prompt = prompts.get(ledger, asked)
+        return prompt is not None and not prompt.open
+
+    asked = await ledger.write(ask)
+    await _until(lambda: _row(ledger, asked).state is not State.QUEUED, seconds)
+    if (sent := _row(ledger, asked)).state is not State.SENT:
+        await ledger.write(lambda: outbound.fail(ledger, sent, "The test gave up."))
+        report(Finding("to the phone", "failed", sent.error or "not sent", "Fix the faults above."))
+    else:
+        report(Finding("to the phone", "ok", "sent; now tap its button"))
+        if await _until(tapped, seconds):
+            report(Finding("from the phone", "ok", "the tap arrived"))
+            return
+        remedy = "Tap in time, as an allowed sender, and see that no other machine uses this bot."
+        report(Finding("from the phone", "failed", f"no tap within {seconds:g} s", remedy))
+    await ledger.write(lambda: settle(ledger, asked, "The test is over"))
+
+
+async def _agent(ledger: Ledger, name: str | None, seconds: float) -> Finding:
+    try:
+        probe, session = await local.send(ledger, _PROBE, name)
+    except BadRequest as error:
+        return Finding("to the agent", "failed", str(error), "Give --session NAME.")
+    try:
+        if session is None:
+            return Finding("to the agent", "failed", "no session runs", "Start `courier claude`.")
+        if await _until(lambda: _row(ledger, probe).state is State.CONFIRMED, seconds):
+            return Finding("to the agent", "ok", f"{session.name} confirmed the probe")
+    finally:
+        with anyio.CancelScope(shield=True):
+            await ledger.write(lambda: inbound.drop(ledger, probe))
+    remedy = "Start it with `courier claude`, which adds the channel flag and the hooks."
+    return Finding("to the agent", "failed", f"{session.name} did not confirm the probe", remedy)
+
+
+def _row(ledger: Ledger, message_id: int) -> Message:
+    message = messages.get(ledger, message_id)
+    assert message is not None
+    return message
+
+
+async def _until(happened: Callable[[], bool], seconds: float) -> bool:
+    with anyio.move_on_after(seconds):
+        while not happened():
+            await anyio.sleep(0.1)
+    return happened()

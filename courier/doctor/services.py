@@ -1,0 +1,104 @@
+"""Checks of the outside: Telegram, XMPP and SMTP. Nothing here polls or sends."""
+
+from collections.abc import AsyncIterator
+from dataclasses import replace
+
+from courier.config.directory import read_directory
+from courier.doctor.finding import Finding
+from courier.model.addresses import Account, kind_of
+from courier.model.errors import BadSettings, Refused, TransportError
+from courier.post.office import Office
+from courier.store import leases
+from courier.transports.email.transport import Email
+from courier.transports.telegram.api import Api
+
+
+async def telegram(office: Office) -> AsyncIterator[Finding]:
+    settings, deadline = office.settings.current, office.timing.send_deadline
+    if settings.bot is None or settings.telegram is None:
+        yield Finding(
+            "token",
+            "off" if settings.xmpp else "failed",
+            "Telegram is not set up",
+            "Run `courier setup`.",
+        )
+        return
+    api, account = Api(settings.bot), settings.telegram
+    try:
+        me = await api.call("getMe", {}, deadline)
+        webhook = await api.call("getWebhookInfo", {}, deadline)
+    except TransportError as error:
+        remedy = (
+            "Run `courier setup`." if isinstance(error, Refused) else "Check the network and proxy."
+        )
+        yield Finding("token", "failed", str(error), remedy)
+        return
+    yield Finding("token", "ok", f"the bot is @{me['username']}")
+    if not account.senders:
+        yield Finding("senders", "failed", "nobody may write to the bot", "Run `courier setup`.")
+    if webhook.get("url"):  # the URL is often a secret itself
+        remedy = "Remove it with the Bot API's deleteWebhook, or make a second bot."
+        yield Finding("webhook", "failed", "a webhook gets the bot's messages", remedy)
+    else:
+        yield Finding("webhook", "ok", "none")
+    if not any(chat.startswith("-") for chat in account.chats):
+        yield Finding("group privacy", "off", "no group is allowed")
+    elif me.get("can_read_all_group_messages"):
+        yield Finding("group privacy", "ok", "the bot sees all messages in groups")
+    else:
+        words = "privacy mode is on: unless it is an admin, the bot sees only commands and replies"
+        remedy = (
+            "Send /setprivacy to @BotFather, choose Disable, and add the bot to the group again."
+        )
+        yield Finding("group privacy", "warning", words, remedy)
+
+
+def holder(office: Office, account: Account) -> Finding:
+    """A rival shows only in the holder's health: looking for one would cut a poll off."""
+    check, found = f"{kind_of(account.id)} holder", leases.holder(office.ledger, account.id)
+    if found is None:
+        remedy = "Start `courier claude`, or `courier hub` to receive without an agent."
+        return Finding(check, "warning", "nothing is receiving", remedy)
+    if found.health.ok or found.starting:
+        return Finding(check, "ok", f"process {found.pid}: {found.health.words}")
+    words, _, remedy = found.health.words.rpartition(". ")
+    return Finding(check, "failed", words or remedy, remedy if words else "See that process's log.")
+
+
+async def xmpp(office: Office) -> Finding:
+    settings = office.settings.current
+    if (login := settings.xmpp_login) is None:
+        return Finding("xmpp", "off", "not set up")
+    if settings.xmpp is None:
+        return Finding("xmpp", "failed", "slixmpp is not installed", settings.missing_xmpp)
+    from courier.transports.xmpp.connection import Connection
+
+    # Under another resource and with no presence, so that no message comes this way.
+    probe = Connection(replace(login, resource="courier-doctor"), office.timing, lambda _: None)
+    try:
+        await probe.open()
+        await probe.client.disconnect()
+    except TransportError as error:
+        words, _, remedy = str(error).rpartition(". ")
+        return Finding("xmpp", "failed", words or remedy, remedy if words else "Check the server.")
+    finally:
+        await probe.drop()
+    return Finding("xmpp", "ok", f"logged in as {login.jid}")
+
+
+async def smtp(office: Office) -> AsyncIterator[Finding]:
+    try:
+        channels = read_directory(office.settings.current).channels.values()
+    except BadSettings as faults:
+        yield Finding("directory", "failed", str(faults), "Correct those files.")
+        return
+    for channel in channels:
+        if channel.smtp:
+            try:
+                await Email(channel.smtp, office.timing).check()
+                yield Finding("smtp", "ok", f"{channel.id} answers")
+            except TransportError as error:
+                remedy = f"Check host, port, secure and auth of the channel {channel.id}."
+                yield Finding("smtp", "failed", f"{channel.id}: {error}", remedy)
+    if not any(channel.smtp for channel in channels):
+        yield Finding("smtp", "off", "no channel")

@@ -1,0 +1,45 @@
+"""Pairing: whoever sends the one-time code becomes the default chat. Any holder can take it."""
+
+import hmac
+import json
+import secrets
+import time
+
+from courier.model.transport import Incoming, Said
+from courier.store import facts, messages
+from courier.store.ledger import Ledger
+
+
+def begin(ledger: Ledger, account: str) -> str:
+    code = secrets.token_hex(8)
+    offer = {"code": code, "until": time.time() + ledger.timing.pairing}
+    facts.put(ledger, f"pairing:{account}", json.dumps(offer))
+    return code
+
+
+def end(ledger: Ledger, account: str) -> None:
+    facts.put(ledger, f"pairing:{account}", "{}")
+
+
+def open_code(ledger: Ledger, account: str) -> str | None:
+    offer = json.loads(facts.get(ledger, f"pairing:{account}") or "{}")
+    return str(offer["code"]) if offer.get("until", 0) > time.time() else None
+
+
+def holds_code(item: Incoming, code: str | None) -> bool:
+    """Only in a private chat: in a group, everyone could read the code and the answers."""
+    if not (code and isinstance(item, Said) and item.typed and item.address == item.sender_id):
+        return False
+    typed = item.text.strip().removeprefix("/start").strip().lower()
+    return hmac.compare_digest(typed.encode(), code.encode())
+
+
+def accept(ledger: Ledger, account: str, said: Said) -> None:
+    messages.add_ref(ledger, account, said.ref, None)  # so that no agent gets the code
+    facts.put(ledger, f"pairing:{account}", json.dumps({"chat": said.address, "name": said.sender}))
+
+
+def paired(ledger: Ledger, account: str) -> tuple[str, str] | None:
+    """The chat's id and its user's name."""
+    offer = json.loads(facts.get(ledger, f"pairing:{account}") or "{}")
+    return (offer["chat"], offer["name"]) if "chat" in offer else None

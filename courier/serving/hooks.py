@@ -1,0 +1,61 @@
+"""Listens for `courier hook`: one JSON line in, one line of words out."""
+
+import contextlib
+import errno
+import os
+import socket
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import anyio
+from anyio.abc import SocketStream
+from anyio.streams.buffered import BufferedByteReceiveStream
+from pydantic import TypeAdapter
+
+from courier.config.home import hook_socket, socket_folder
+from courier.log import log
+from courier.post.desk import Desk
+from courier.post.turns import HookEvent
+
+
+async def serve_hooks(desk: Desk, answer: Callable[[HookEvent], Awaitable[str]]) -> None:
+    home, process = desk.ledger.home, desk.ledger.bell.process
+    own, *aliases = (hook_socket(home, host, desk.session.folder, process) for host in _hosts())
+
+    async def handle(stream: SocketStream) -> None:
+        async with stream:
+            try:
+                line = await BufferedByteReceiveStream(stream).receive_until(b"\n", 65536)
+                words = await answer(TypeAdapter(HookEvent).validate_json(line))
+                await stream.send(words.encode() + b"\n")
+            except Exception as error:  # the hook then says nothing
+                log.debug("a hook got no answer", error=repr(error))
+
+    _sweep(socket_folder(home))
+    try:
+        async with await anyio.create_unix_listener(own, mode=0o600) as listener:
+            for alias in aliases:
+                alias.symlink_to(own.name)
+            await listener.serve(handle)
+    finally:
+        for path in (own, *aliases):
+            path.unlink(missing_ok=True)
+
+
+def _hosts() -> list[int]:
+    """The parent; and its parent, if a launcher such as `uv run` stands between."""
+    parent = os.getppid()
+    with contextlib.suppress(OSError):
+        name, _, rest = Path(f"/proc/{parent}/stat").read_text().rpartition(")")
+        if name.partition("(")[2] in ("uv", "uvx", "sh", "bash", "pipx"):
+            return [parent, int(rest.split()[1])]
+    return [parent]
+
+
+def _sweep(folder: Path) -> None:
+    """Removes the hook sockets of sessions that were killed."""
+    for path in folder.glob("*.*.*"):
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.setblocking(False)
+            if probe.connect_ex(str(path)) in (errno.ECONNREFUSED, errno.ENOENT):
+                path.unlink(missing_ok=True)
