@@ -29,9 +29,9 @@ class Notifications:
             return found
         raise NotFound(f"There is no recipient {recipient_id}. Call list_recipients for the ids.")
 
-    async def send(
+    async def accept(
         self, recipient_id: str, channel_id: str, content: Json, files: Sequence[bytes]
-    ) -> Json:
+    ) -> int:
         ledger, recipient = self._ledger, self.recipient(recipient_id)
         if channel_id not in recipient.targets:
             known = ", ".join(recipient.targets) or "none"
@@ -45,11 +45,13 @@ class Notifications:
                 await anyio.to_thread.run_sync(
                     uploads.keep_attachments, ledger.home, message, files
                 )
-            accepted = await ledger.write(lambda: self._enqueue(message, recipient))
+            return await ledger.write(lambda: self._enqueue(message, recipient))
         except BaseException:
             uploads.discard(ledger.home, message)
             raise
-        delivery = _delivery(await wait_for_outcome(ledger, accepted))
+
+    async def outcome(self, accepted: int) -> Json:
+        delivery = _delivery(await wait_for_outcome(self._ledger, accepted))
         if delivery["status"] == State.FAILED:
             raise Refused(f"The notification was not delivered. {delivery['reason']}")
         return {"accepted": True} | delivery

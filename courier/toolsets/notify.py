@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import gc
 import re
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -118,6 +119,10 @@ class NotifyTools:
 
     async def send_notification(self, recipientId: Id, channelId: Id, message: _Message) -> Json:
         """Send a notification. All of its text is plain text."""
+        if message.attachments:
+            # Earlier requests linger in the server's reference cycles, and the collector counts
+            # objects, not bytes: left to itself, it lets hundreds of megabytes pile up.
+            gc.collect()
         files = [_decode(attachment) for attachment in message.attachments or ()]
         if sum(map(len, files)) > _ALL_ATTACHMENT_BYTES:
             raise BadRequest("The attachments are over the limit of 10 MiB in all. Send fewer.")
@@ -128,7 +133,9 @@ class NotifyTools:
             "actions": [[action.label, action.url] for action in message.actions or ()],
             "attachments": [[one.filename, one.contentType] for one in message.attachments or ()],
         }
-        return await self._notifications.send(recipientId, channelId, content, files)
+        accepted = await self._notifications.accept(recipientId, channelId, content, files)
+        del files  # they are on disk now, and sending them needs the room
+        return await self._notifications.outcome(accepted)
 
     async def get_delivery(self, deliveryId: Id) -> Json:
         """What became of a notification: `queued`, `sent` or `failed`, with the reason."""

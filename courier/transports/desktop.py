@@ -13,6 +13,7 @@ from urllib.parse import quote
 import anyio
 import anyio.to_thread
 
+from courier.log import log
 from courier.model.errors import Refused
 from courier.model.notifications import Notification
 from courier.model.transport import Outgoing, SendOnly
@@ -114,4 +115,8 @@ class DesktopChannel(SendOnly):
         return [outgoing.notification]
 
     async def send(self, address: str, part: Notification) -> None:
-        await Desktop().notify(part.title, part.body, "normal")
+        try:
+            await Desktop().notify(part.title, part.body, "normal")
+        except Refused as refusal:  # its words can hold the address of the bus
+            log.warning("desktop failed", recipient=address, error=str(refusal))
+            raise Refused("No desktop took it. Use another of the recipient's channels.") from None

@@ -1,7 +1,10 @@
 """A notification as a mail. The same notification always gets the same Date and Message-ID."""
 
+import base64
 import email.policy
 import functools
+import io
+import secrets
 from email.header import Header
 from email.message import EmailMessage
 from email.utils import formatdate, parseaddr
@@ -11,6 +14,7 @@ import jinja2
 from courier.model.notifications import Attachment, Notification
 
 _POLICY = email.policy.SMTP.clone(cte_type="7bit", refold_source="none")
+_LINE_BYTES = 57  # 76 characters of base64
 
 
 def compose(notification: Notification, sender: str, key: str) -> bytes:
@@ -22,11 +26,26 @@ def compose(notification: Notification, sender: str, key: str) -> bytes:
     domain = parseaddr(sender)[1].rpartition("@")[2].encode("idna").decode()
     mail.set_raw("Message-ID", f"<{key}@{domain}>")
     mail["Auto-Submitted"] = "auto-generated"  # so that no out-of-office reply comes back
-    mail.set_content(f"{notification.title}\n\n{notification.body}")
-    mail.add_alternative(_template().render(n=notification), subtype="html")
+    # Always encoded: left to choose, the library sends a NUL or an ESC as it is.
+    mail.set_content(f"{notification.title}\n\n{notification.body}", cte="quoted-printable")
+    mail.add_alternative(_template().render(n=notification), "html", cte="quoted-printable")
+    # The library would hold several copies of each file, so it gets a marker in their place.
+    marker = secrets.token_bytes(_LINE_BYTES)
     for attachment in notification.attachments:
-        _attach(mail, attachment)
-    return mail.as_bytes()
+        _attach(mail, attachment, marker)
+    first, *rest = mail.as_bytes().split(_line(marker))
+    whole = io.BytesIO()
+    whole.write(first)
+    for attachment, after in zip(notification.attachments, rest, strict=True):
+        with attachment.path.open("rb") as file:
+            while piece := file.read(_LINE_BYTES):
+                whole.write(_line(piece))
+        whole.write(after)
+    return whole.getvalue()
+
+
+def _line(piece: bytes) -> bytes:
+    return base64.b64encode(piece) + b"\r\n"
 
 
 def _subject(title: str) -> str:
@@ -35,13 +54,13 @@ def _subject(title: str) -> str:
     return Header(title, charset, header_name="Subject").encode()
 
 
-def _attach(mail: EmailMessage, attachment: Attachment) -> None:
+def _attach(mail: EmailMessage, attachment: Attachment, content: bytes) -> None:
     media_type, *settings = (piece.strip() for piece in attachment.content_type.split(";"))
     maintype, subtype = media_type.lower().split("/")
     if maintype in ("multipart", "message"):  # those may not be base64, which keeps bytes intact
         maintype, subtype = "application", "octet-stream"
     mail.add_attachment(
-        attachment.path.read_bytes(),
+        content,
         maintype=maintype,
         subtype=subtype,
         filename=attachment.filename.replace("=?", "=_"),

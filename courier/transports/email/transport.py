@@ -51,7 +51,7 @@ class Email(SendOnly):
             with anyio.fail_after(deadline):
                 await client.sendmail(parseaddr(self._smtp.sender)[1], [part.to], part.content)
         except (aiosmtplib.SMTPException, OSError, UnicodeError) as error:
-            log.warning("smtp failed", recipient=address, error=repr(error))  # for the operator
+            log.warning("smtp failed", recipient=address, error=self._for_the_log(error))
             raise _translate(error) from None
         else:
             # The mail is accepted, whatever becomes of the goodbye.
@@ -68,6 +68,13 @@ class Email(SendOnly):
                     pass
         except (aiosmtplib.SMTPException, OSError, UnicodeError) as error:
             raise _translate(error) from None
+
+    def _for_the_log(self, error: Exception) -> str:
+        """The operator needs the server's words, but those may repeat the login."""
+        if isinstance(error, aiosmtplib.SMTPAuthenticationError):
+            return f"the login was answered with {error.code}"
+        words = repr(error)
+        return words.replace(self._smtp.login[0], "[user]") if self._smtp.login else words
 
     def _client(self) -> aiosmtplib.SMTP:
         smtp = self._smtp
