@@ -1,5 +1,6 @@
 """The entry point."""
 
+import os
 import sys
 
 
@@ -9,9 +10,14 @@ def main() -> None:
         from courier.hook import run
 
         sys.exit(run(wait="--wait" in sys.argv))
-    from courier.cli import main as command
+    elif sys.argv[1:] == ["--telegram-poller"] and "COURIER_TELEGRAM_TOKEN" in os.environ:
+        from courier.roles import poller  # it lives long, and has no use for click's memory
 
-    command(prog_name="courier")
+        poller.run()
+    else:
+        from courier.cli import main as command
+
+        command(prog_name="courier")
 
 
 if __name__ == "__main__":

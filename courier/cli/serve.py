@@ -52,7 +52,6 @@ def run_session(options: Options, name: str | None, toolset: str, relay: str | N
 
 
 def run_poller() -> None:
-    gc.disable()  # until its imports are done
     from courier.roles import poller
 
     poller.run()

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Protocol
 
-from courier.model.addresses import LEADER, LOCAL, XMPP
+from courier.model.addresses import LEADER, LOCAL, XMPP, kind_of
 from courier.model.errors import BadRequest
 
 _RESERVED = (LEADER, LOCAL, XMPP)
@@ -38,6 +38,11 @@ def relay_account(name: str) -> str:
 
 def worker_account(session: int) -> str:
     return f"worker:{session}"
+
+
+def is_relay(account: str) -> bool:
+    """Either end of one."""
+    return kind_of(account) in ("relay", "worker")
 
 
 class RelayHost(Protocol):

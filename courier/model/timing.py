@@ -13,6 +13,7 @@ class Timing:
     renew: float = 5
     lease: float = 20  # without a renewal for this long, a process counts as away
     probe: float = 1  # how often a standby checks on the holder
+    alarm: float = 60  # of an unwritable ledger, before the person is told
 
     # The poller.
     poll: float = 10

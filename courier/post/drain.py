@@ -10,6 +10,7 @@ from courier.log import log
 from courier.model.addresses import Conversation, chat_of
 from courier.model.errors import Refused, TryLater
 from courier.model.messages import Message
+from courier.model.relays import is_relay
 from courier.model.secrets import redact
 from courier.model.transport import Outgoing, Transport
 from courier.post import uploads
@@ -94,7 +95,8 @@ class Drain:
         with anyio.CancelScope(shield=True):
             ref = await self._transport.send(message.address, parts[message.parts_sent])
             await self._ledger.insist(
-                lambda: outbound.record_part(self._ledger, message, ref, last=last)
+                lambda: outbound.record_part(self._ledger, message, ref, last=last),
+                durable=not is_relay(message.account),  # a relay's peer drops repeats
             )
             if last:
                 uploads.discard(self._ledger.home, message)

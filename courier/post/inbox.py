@@ -103,7 +103,7 @@ class Inbox:
             inbound.mark_pushed(self._ledger, self._presence.session.id, pushed)
             inbound.confirm(self._ledger, self._presence.session.id, confirmed)
 
-        await self._ledger.insist(change)
+        await self._ledger.insist(change, durable=bool(confirmed))
         self._pushed -= pushed
         self._confirmed -= confirmed
         self._handed -= confirmed

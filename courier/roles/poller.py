@@ -14,6 +14,7 @@ from courier.transports.telegram import poller_wire as wire
 
 
 def run() -> None:
+    gc.disable()  # until the imports are done
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # with no traceback
     bot, timing = wire.from_environment(os.environ)
     os.write(1, wire.encode(wire.Hello(os.getpid())))

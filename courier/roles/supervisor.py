@@ -13,6 +13,7 @@ from courier.model.errors import CourierError, LeaseLost, root_of
 from courier.model.secrets import redact
 from courier.post.office import Office
 from courier.post.presence import Presence
+from courier.roles.alarm import raise_alarms
 
 Duties = Mapping[str, Callable[[], Awaitable[None]]]
 
@@ -28,6 +29,7 @@ async def attend(presence: Presence, office: Office, duties: Duties) -> AsyncIte
     try:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(supervise, office, "presence", presence.run)
+            tasks.start_soon(supervise, office, "alarm", lambda: raise_alarms(office))
             for name, duty in duties.items():
                 tasks.start_soon(once_joined, name, duty)
             # With an unusable ledger the process still serves, so that it can say why.

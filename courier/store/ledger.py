@@ -21,6 +21,7 @@ Row = sqlite3.Row
 
 FILE = "courier.db"
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.0005, 0.25
+_RECOVERY = 8 * _LONGEST_PAUSE  # by then every waiting process has had its turn
 _WORTH_TELLING = 0.5  # shorter waits are ordinary turns at the lock
 
 
@@ -34,12 +35,23 @@ class Ledger:
         self.bell = Doorbell(home)
         self._connection: sqlite3.Connection | None = None
         self._rings: set[tuple[str, Topic]] = set()
-        self._stuck: dict[object, str] = {}
+        self._stuck: dict[object, tuple[float, str]] = {}  # by write: since when, and why
+        self._last_outage = -math.inf
+        self._durable = True
 
     @property
     def trouble(self) -> str | None:
         """Why writes of this process are waiting, if any are."""
-        return next(iter(self._stuck.values()), None)
+        return next((reason for _, reason in self._stuck.values()), None)
+
+    @property
+    def stuck_for(self) -> float:
+        return max((time.monotonic() - since for since, _ in self._stuck.values()), default=0)
+
+    @property
+    def recovering(self) -> bool:
+        """Whether it is, or just was, unwritable for so long that nobody could renew."""
+        return time.monotonic() - self._last_outage < _RECOVERY
 
     async def write(self, change: Callable[[], T], *, any_schema: bool = False) -> T:
         """Commits `change`, or raises `LedgerUnavailable` after a short wait, with nothing done.
@@ -48,9 +60,13 @@ class Ledger:
         """
         return await self._write(change, self.timing.ledger_patience, any_schema)
 
-    async def insist(self, change: Callable[[], T]) -> T:
-        """Like `write`, but waits for as long as the ledger is locked or full."""
-        return await self._write(change, math.inf)
+    async def insist(self, change: Callable[[], T], *, durable: bool = True) -> T:
+        """Like `write`, but waits for as long as the ledger is locked or full.
+
+        A change that is not `durable` survives any kill, but perhaps not a power cut. It is for
+        notes whose loss only repeats something, and it does not hold the lock during an fsync.
+        """
+        return await self._write(change, math.inf, durable=durable)
 
     async def read_in_thread(self, look: Callable[["Ledger"], T]) -> T:
         """For a slow query. `look` gets a connection of its own."""
@@ -108,12 +124,19 @@ class Ledger:
             self._connection.close()
             self._connection = None
 
-    async def _write(self, change: Callable[[], T], patience: float, any_schema: bool = False) -> T:
+    async def _write(
+        self,
+        change: Callable[[], T],
+        patience: float,
+        any_schema: bool = False,
+        durable: bool = True,
+    ) -> T:
         # SQLite's own busy wait would block the event loop.
         began, pause, attempt = time.monotonic(), _FIRST_PAUSE, object()
         try:
             while True:
                 try:
+                    self._set_durable(durable)
                     return self._commit(change, any_schema)
                 except LedgerUnavailable as error:
                     waited = time.monotonic() - began
@@ -122,12 +145,19 @@ class Ledger:
                     if waited >= _WORTH_TELLING:
                         if not self._stuck:
                             log.warning("cannot write", reason=str(error))
-                        self._stuck[attempt] = str(error)
+                        self._stuck[attempt] = began, str(error)
+                    if waited >= self.timing.renew:
+                        self._last_outage = time.monotonic()
                 # While others merely take turns, long pauses would starve this writer.
                 await anyio.sleep(pause)
                 pause = min(pause * 2, max(waited / 10, 0.004), _LONGEST_PAUSE)
         finally:
             self._stuck.pop(attempt, None)
+
+    def _set_durable(self, durable: bool) -> None:
+        if durable != self._durable:
+            self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._durable = durable
 
     def _commit(self, change: Callable[[], T], any_schema: bool) -> T:
         self.run("BEGIN IMMEDIATE")

@@ -84,7 +84,8 @@ def running(ledger: Ledger) -> list[Running]:
 
 
 def is_fresh(ledger: Ledger, renewed: float) -> bool:
-    return time.monotonic() - renewed < ledger.timing.lease
+    """An outage of the ledger is nobody's absence: it must cost no lease and misroute nothing."""
+    return time.monotonic() - renewed < ledger.timing.lease or ledger.recovering
 
 
 def ring_session(ledger: Ledger, session: int | None, topic: Topic) -> str | None:

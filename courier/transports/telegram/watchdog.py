@@ -1,6 +1,7 @@
 """The holder's side of the poller: starts it, commits what it brings, and replaces it."""
 
 import contextlib
+import itertools
 import os
 import sys
 import time
@@ -87,7 +88,8 @@ class Watchdog:
                         await self._commit(batch)
                         batch = []
                         self._report(self._health(line))
-                        self._pauses = self._timing.backoff()
+                        # A child that has worked is replaced at once.
+                        self._pauses = itertools.chain([0], self._timing.backoff())
                         await child.stdin.send(wire.encode(wire.Ack()))
 
     def _health(self, beat: wire.Heartbeat) -> Health:

@@ -1,0 +1,1 @@
+"""Real processes under random faults, and a checker that sees only the outside."""

@@ -1,0 +1,195 @@
+"""The faults. Each is followed until the bridge hears again, so that its time can be judged."""
+
+import contextlib
+import os
+import random
+import resource
+import signal
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+
+from benchmarks.chaos.checker import AFTER_A_FAULT, ALARM
+from benchmarks.chaos.journal import Fault
+from benchmarks.chaos.world import HUB, LEADERS, WORKERS, World
+from tests.support.botapi import CONFLICT
+from tests.support.botapi_rules import Refusal
+from tests.support.processes import descendants
+
+_NAMES = (*LEADERS, *WORKERS, HUB)
+_GIVE_UP = 2 * AFTER_A_FAULT
+_PAST_THE_LEASE = 25
+
+
+class Faults:
+    def __init__(self, world: World, seed: int) -> None:
+        self._world = world
+        self._chance = random.Random(seed)
+        # Those that take half a minute are rare, or a thousand would take a day.
+        self._weights: dict[Callable[[], None], float] = {
+            self.kill_holder: 9,
+            self.kill_any: 12,
+            self.stop_briefly: 18,
+            self.stop_holder_for_long: 1.2,
+            self.kill_poller: 10,
+            self.stop_poller: 1,
+            self.silence: 1.5,
+            self.conflict: 6,
+            self.throttle: 7,
+            self.server_error: 7,
+            self.lose_replies: 10,
+            self.lock: 7,
+            self.lock_past_the_lease: 0.3,
+            self.fill_disk: 7,
+            self.jump_clock: 3,
+        }
+
+    def plan(self, count: int) -> list[Callable[[], None]]:
+        """Every kind once, as far as the count allows, and the rest by chance."""
+        kinds = [*self._weights, self.lock_past_the_alarm][:count]
+        kinds += self._chance.choices(
+            list(self._weights), list(self._weights.values()), k=count - len(kinds)
+        )
+        self._chance.shuffle(kinds)
+        return kinds
+
+    def kill_holder(self) -> None:
+        self._kill(self._poller()[0])
+
+    def kill_any(self) -> None:
+        self._kill(self._chance.choice(_NAMES))
+
+    def stop_briefly(self) -> None:
+        self._stop(self._chance.choice(_NAMES), self._a_while())
+
+    def stop_holder_for_long(self) -> None:
+        self._stop(self._poller()[0], None)
+
+    def kill_poller(self) -> None:
+        self._signal_poller("poller killed", signal.SIGKILL)
+
+    def stop_poller(self) -> None:
+        self._signal_poller("poller stopped", signal.SIGSTOP)
+
+    def silence(self) -> None:
+        with self._fault("silent connection"):
+            self._world.phone.blackhole()
+
+    def conflict(self) -> None:
+        self._outage("409", "getUpdates", Refusal(409, CONFLICT))
+
+    def throttle(self) -> None:
+        self._outage("429", "*", Refusal(429, "Too Many Requests: retry after 1", retry_after=1))
+
+    def server_error(self) -> None:
+        self._outage("5xx", "*", Refusal(self._chance.choice([500, 502, 503]), "Bad Gateway"))
+
+    def lose_replies(self) -> None:
+        with self._fault("lost replies"):
+            self._world.phone.replies_to_lose = 1
+            self._world.phone.lose_reply("getUpdates")
+            time.sleep(1)
+
+    def lock(self, seconds: float | None = None) -> None:
+        with contextlib.closing(self._open_ledger(30)) as ledger:
+            ledger.execute("BEGIN IMMEDIATE")
+            with self._fault("locked ledger") as fault:
+                fault.locked_ledger = True
+                time.sleep(seconds or self._a_while())
+                ledger.execute("ROLLBACK")
+
+    def lock_past_the_lease(self) -> None:
+        self.lock(_PAST_THE_LEASE)
+
+    def lock_past_the_alarm(self) -> None:
+        self.lock(ALARM + 12)
+
+    def fill_disk(self) -> None:
+        """No process may write past a file's first byte. That needs no privileges."""
+        pids = [self._world.process(name).pid for name in _NAMES]
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        with self._fault("full disk") as fault:
+            fault.locked_ledger = True
+            for pid in pids:
+                resource.prlimit(pid, resource.RLIMIT_FSIZE, (1, limits[1]))
+            time.sleep(self._a_while())
+            for pid in pids:
+                resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
+
+    def jump_clock(self) -> None:
+        with self._fault("clock jump"):
+            self._world.move_clock(self._chance.choice([-600, 90, 8 * 3600]))
+
+    def _kill(self, name: str) -> None:
+        with self._fault("kill", name):
+            process = self._world.process(name)
+            process.kill()
+            process.wait()
+            if name != HUB:
+                self._world.hosts[name].kill()  # reads what it had still written
+            self._await_hearing(self._world.journal.faults[-1])  # without its help
+        self._world.start(name)
+
+    def _stop(self, name: str, seconds: float | None) -> None:
+        """With no `seconds`, until another process has taken over."""
+        process = self._world.process(name)
+        with self._fault("stop", name) as fault:
+            process.send_signal(signal.SIGSTOP)
+            fault.locked_ledger = self._ledger_is_locked()
+            if seconds or fault.locked_ledger:
+                time.sleep(seconds or _PAST_THE_LEASE)
+            else:
+                self._await_hearing(fault)
+            process.send_signal(signal.SIGCONT)
+
+    def _signal_poller(self, kind: str, number: int) -> None:
+        name, pid = self._poller()
+        with self._fault(kind, name), contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+    def _outage(self, kind: str, method: str, refusal: Refusal) -> None:
+        seconds = self._a_while()
+        with self._fault(kind):
+            self._world.phone.fail(method, refusal, seconds=seconds)
+            time.sleep(seconds)
+
+    @contextlib.contextmanager
+    def _fault(self, kind: str, victim: str = "all") -> Iterator[Fault]:
+        fault = Fault(kind, victim, time.monotonic())
+        self._world.journal.faults.append(fault)
+        yield fault
+        fault.ended = time.monotonic()
+        self._await_hearing(fault)
+
+    def _await_hearing(self, fault: Fault) -> None:
+        written, deadline = self._world.newest_written, time.monotonic() + _GIVE_UP
+        while (
+            not fault.heard and self._world.newest_heard <= written and time.monotonic() < deadline
+        ):
+            time.sleep(0.02)
+        fault.heard = fault.heard or time.monotonic()
+
+    def _poller(self) -> tuple[str, int]:
+        """The holder's name and its poller's pid."""
+        deadline = time.monotonic() + _GIVE_UP
+        while time.monotonic() < deadline:
+            owners = {self._world.process(name).pid: name for name in (*LEADERS, HUB)}
+            for child in descendants(os.getpid()):
+                if "--telegram-poller" in child.command and child.parent in owners:
+                    return owners[child.parent], child.pid
+            time.sleep(0.1)
+        raise AssertionError("no process polls")
+
+    def _ledger_is_locked(self) -> bool:
+        with contextlib.closing(self._open_ledger(0.5)) as ledger:
+            try:
+                ledger.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError:
+                return True
+        return False
+
+    def _open_ledger(self, patience: float) -> sqlite3.Connection:
+        return sqlite3.connect(self._world.bench.ledger, timeout=patience, isolation_level=None)
+
+    def _a_while(self) -> float:
+        return self._chance.uniform(0.2, 2.5)
