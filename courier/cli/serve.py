@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from courier.cli.common import Options
 from courier.model.errors import BadRequest
+from courier.model.imports import do_without
 from courier.model.relays import check_name
 from courier.model.sessions import CHAT, LISTENS_VARIABLE, WORKER
 
@@ -60,6 +61,7 @@ def run_poller() -> None:
 @contextlib.contextmanager
 def importing() -> Iterator[None]:
     """Collecting garbage during the imports costs a fifth of the start, and frees nothing."""
+    do_without("rich")  # structlog and httpx would load it for colours: 0.1 s
     gc.disable()
     yield
     gc.freeze()

@@ -8,7 +8,7 @@ import anyio
 
 from courier.log import log
 from courier.model.addresses import Conversation, chat_of
-from courier.model.errors import Refused, TryLater
+from courier.model.errors import Refused, TransportError, TryLater
 from courier.model.messages import Message
 from courier.model.relays import is_relay
 from courier.model.secrets import redact
@@ -93,13 +93,22 @@ class Drain:
         last = message.parts_sent >= len(parts) - 1
         # Stopping between the send and its record would repeat the part.
         with anyio.CancelScope(shield=True):
-            ref = await self._transport.send(message.address, parts[message.parts_sent])
+            ref = await self._attempt(message, parts)
             await self._ledger.insist(
                 lambda: outbound.record_part(self._ledger, message, ref, last=last),
                 durable=not is_relay(message.account),  # a relay's peer drops repeats
             )
             if last:
                 uploads.discard(self._ledger.home, message)
+
+    async def _attempt(self, message: Message, parts: Sequence[Any]) -> str | None:
+        try:
+            return await self._transport.send(message.address, parts[message.parts_sent])
+        except TransportError:
+            raise
+        except Exception as error:  # a fault of one message must not stop the other conversations
+            log.exception("a transport broke its contract", id=message.id)
+            raise Refused(f"Courier failed ({type(error).__name__}). Send it again.") from error
 
     async def _put_off(self, message: Message, delay: TryLater) -> bool:
         """Records a failed attempt. Gives whether the usual pause should follow."""

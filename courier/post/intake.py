@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from courier.log import log
+from courier.model.addresses import Conversation, has_people
+from courier.model.errors import CourierError
 from courier.model.messages import Message, State
 from courier.model.transport import Health, Incoming, Remarks, Said
 from courier.post.lease import Lease
@@ -66,13 +68,30 @@ class Intake:
         self._health_changed = Listener()
 
     async def store(self, batch: Sequence[Incoming]) -> Remarks:
-        def commit() -> Remarks:
-            self._lease.check()
-            return self._sorter.file(admitted)
-
         self._lease.check()
         admitted = batch and self._sorter.admitted(batch)
-        return await self._ledger.insist(commit) if admitted else {}
+        return await self._commit(admitted) if admitted else {}
+
+    async def _commit(self, batch: Sequence[Incoming]) -> Remarks:
+        def change() -> Remarks:
+            self._lease.check()
+            return self._sorter.file(batch)
+
+        try:
+            return await self._ledger.insist(change)
+        except CourierError:
+            raise
+        except Exception:
+            # Its source would bring it again for ever, and with it all that comes after.
+            if len(batch) > 1:
+                return {k: v for item in batch for k, v in (await self._commit([item])).items()}
+            log.exception("cannot store a message")
+            if not isinstance(said := batch[0], Said) or not has_people(self._lease.account):
+                raise
+            to = Conversation(self._lease.account, said.address)
+            words = "Courier failed to store one of your messages. Please write it differently."
+            await self._ledger.insist(lambda: tell_person(self._ledger, to, words))
+            return {}
 
     def bookmark(self) -> str | None:
         return facts.get(self._ledger, bookmark_key(self._lease.account))

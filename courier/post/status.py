@@ -2,7 +2,7 @@
 
 from courier.model.addresses import Account, kind_of
 from courier.model.errors import LedgerUnavailable
-from courier.model.messages import Json
+from courier.model.messages import Json, Message
 from courier.model.sessions import ACTIVITY_WORDS, WORKER, Running, Session
 from courier.post import relays
 from courier.post.office import Office
@@ -62,9 +62,21 @@ def _add_ledger_facts(office: Office, own: Session | None, status: Json) -> None
     others = (one for one in running if one.process != ledger.bell.process)
     status["trouble"] += [f"{one.session.name}: {text}" for one in others for text in one.trouble]
     status["trouble"] += [
-        f"Message {message.id} to {message.address} is waiting. {message.error}"
+        f"Message {message.id} to {_addressee(message)} is waiting. {message.error}"
         for message in outbound.stuck(ledger)
     ]
+
+
+def deafness(office: Office) -> str | None:
+    """Why no message can arrive now, if that is so."""
+    holders = (leases.holder(office.ledger, one.id) for one in office.settings.current.accounts)
+    faults = (h.health.words for h in holders if h and not h.health.ok and not h.starting)
+    return office.settings.fault or office.ledger.trouble or next(faults, None)
+
+
+def _addressee(message: Message) -> str:
+    """A notification's address is not for agents."""
+    return str(message.detail.get("route", {}).get("recipientId", message.address))
 
 
 def _health(ledger: Ledger, account: Account) -> str:

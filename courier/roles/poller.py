@@ -9,12 +9,14 @@ import anyio
 
 from courier.model import pipes
 from courier.model.bot import Bot
+from courier.model.imports import do_without
 from courier.model.timing import Timing
 from courier.transports.telegram import poller_wire as wire
 
 
 def run() -> None:
     gc.disable()  # until the imports are done
+    do_without("cryptography", "click", "rich")  # for Telegram Passport, and httpx's own command
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # with no traceback
     bot, timing = wire.from_environment(os.environ)
     os.write(1, wire.encode(wire.Hello(os.getpid())))

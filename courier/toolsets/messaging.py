@@ -73,7 +73,7 @@ class Messaging:
             "messages": [self._inbox.entry(message) for message in page],
             "unread": self._inbox.unread(but=page),
         }
-        if fault := self._office.settings.fault:  # or an empty page would pass for silence
+        if fault := status.deafness(self._office):  # or an empty page would pass for silence
             data["problem"] = fault
         return Result(data, self._inbox.handing_over(page))
 

@@ -3,6 +3,7 @@
 import contextlib
 import resource
 import sqlite3
+import time
 
 import pytest
 
@@ -71,3 +72,19 @@ def test_a_file_that_is_no_ledger_is_named_and_left_untouched(bench):
     assert "courier.db" in done.stderr
     assert "Traceback" not in done.stderr
     assert bench.ledger.read_bytes() == b"somebody's notes\n" * 100
+
+
+def test_a_long_outage_is_told_once_and_costs_nobody_their_place(bench):
+    bench.timing |= {"alarm": 2, "lease": 5}
+    holder, standby = bench.holder(), bench.leader(folder="other")
+    poller = holder.poller_pid()
+
+    with locked(bench, holder):
+        assert "locked" in bench.shown("neither receive nor send")["text"]
+        bench.api.say("@other still yours")
+        time.sleep(5)  # past the lease, and past the standby's own turn to tell
+        assert "locked" in standby.call("read-messages")["problem"]
+    standby.event("still yours")
+
+    assert len(bench.api.sent) == 1
+    assert (holder.pollers(), standby.pollers()) == ([poller], [])
