@@ -10,11 +10,13 @@ from courier.cli.common import Options, with_options
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @with_options
 def completion(_options: Options, shell: str) -> None:
-    """Print the script that completes commands and options in a shell.
+    """Print a shell's completion script.
 
     \b
-    Example, in ~/.bashrc:
-      eval "$(courier completion bash)"
+    Examples:
+      eval "$(courier completion bash)"    # in ~/.bashrc
+      eval "$(courier completion zsh)"     # in ~/.zshrc, after compinit
+      courier completion fish | source     # in config.fish
     """
     root = click.get_current_context().find_root().command
     shell_complete(root, {}, "courier", "_COURIER_COMPLETE", f"{shell}_source")

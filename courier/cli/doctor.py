@@ -1,14 +1,16 @@
 """`courier doctor`"""
 
 import json
+import shutil
 import sys
+import textwrap
 from collections.abc import AsyncIterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 import click
 
-from courier.cli.common import Options, with_options
+from courier.cli.common import Options, harmless, with_options
 from courier.doctor.finding import Finding
 from courier.model.secrets import redact
 
@@ -24,10 +26,11 @@ _INDENT = " " * 26
 @click.option("--session", metavar="NAME", help="The agent for --round-trip, if several run.")
 @click.option(
     "--timeout",
+    metavar="SECONDS",
     type=click.FloatRange(0, min_open=True),
     default=120,
     show_default=True,
-    help="Seconds for each step of --round-trip.",
+    help="For each step of --round-trip.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
 @with_options
@@ -43,9 +46,10 @@ def doctor(
     findings: list[Finding] = []
 
     def report(finding: Finding) -> None:
-        findings.append(finding)
+        remedy = finding.remedy and redact(finding.remedy)
+        findings.append(finding := replace(finding, detail=redact(finding.detail), remedy=remedy))
         if not as_json:
-            click.echo(redact(_shown(finding)))
+            click.echo(_shown(finding))
 
     async def examine(office: "Office") -> None:
         async for finding in _checks(office):
@@ -56,13 +60,15 @@ def doctor(
             await prove(office, session, timeout, report)
 
     options.run(examine)
-    healthy = all(finding.status != "failed" for finding in findings)
+    failed = [finding.check for finding in findings if finding.status == "failed"]
     if as_json:
         checks = [asdict(finding) for finding in findings]
+        click.echo(json.dumps({"ok": not failed, "checks": checks}, indent=2, ensure_ascii=False))
+    else:
         click.echo(
-            redact(json.dumps({"ok": healthy, "checks": checks}, indent=2, ensure_ascii=False))
+            f"\nFailed: {', '.join(dict.fromkeys(failed))}." if failed else "\nNo check failed."
         )
-    sys.exit(0 if healthy else 1)
+    sys.exit(1 if failed else 0)
 
 
 async def _checks(office: "Office") -> AsyncIterator[Finding]:
@@ -88,7 +94,17 @@ async def _checks(office: "Office") -> AsyncIterator[Finding]:
 
 def _shown(finding: Finding) -> str:
     status = click.style(f"{finding.status:8}", fg=_COLOURS[finding.status])
-    lines = finding.detail.splitlines()
+    lines = _lines(finding.detail)
     if finding.remedy and finding.status in ("warning", "failed"):
-        lines.append(click.style(f"→ {finding.remedy}", bold=True))
+        lines += [click.style(line, bold=True) for line in _lines(f"→ {finding.remedy}")]
     return f"{status}{finding.check:18}" + f"\n{_INDENT}".join(lines)
+
+
+def _lines(text: str) -> list[str]:
+    """Wrapped to stay in their column, but not in a pipe, where `grep` wants whole lines."""
+    lines = harmless(text).splitlines()
+    if not sys.stdout.isatty():
+        return lines
+    width = max(30, shutil.get_terminal_size().columns - len(_INDENT))
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    return [piece for line in lines for piece in wrapper.wrap(line)]

@@ -1,6 +1,8 @@
 """`courier setup`"""
 
+import io
 import os
+import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -18,21 +20,21 @@ if TYPE_CHECKING:
 _CLIENTS = ("claude", "codex", "opencode")
 
 
-@click.command()
+@click.command(short_help="Connect a Telegram bot, and pair it with your chat.")
 @click.option("--chat-id", type=int, metavar="ID", help="Your user id. Then no code is needed.")
 @click.option(
     "--register",
     "clients",
     type=click.Choice([*_CLIENTS, "none"], case_sensitive=False),
     multiple=True,
-    help="Register with this client, and ask about none. May be repeated.",
+    help="Register with this client, without asking. May be repeated.",
 )
 @with_options
 def setup(options: Options, chat_id: int | None, clients: tuple[str, ...]) -> None:
     """Connect a Telegram bot, pair it with your chat, and register Courier with your clients.
 
-    The token is asked for. With no terminal it comes from stdin, else from
-    COURIER_TELEGRAM_TOKEN, else from the present settings.
+    The token comes from COURIER_TELEGRAM_TOKEN, else from the terminal or stdin.
+    An empty line keeps the saved one.
 
     \b
     Examples:
@@ -47,20 +49,30 @@ def setup(options: Options, chat_id: int | None, clients: tuple[str, ...]) -> No
     from courier.roles.setup import Setup
 
     folder = options.config or home_of(os.environ)
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadSettings(
+            f"Cannot make the folder {folder}: {error.strerror}. Name another."
+        ) from None
     bot = _choose_bot(folder)
+
+    def save(chat: str) -> None:
+        set_variables(folder / ENV_FILE, {TOKEN: bot.token, CHAT_ID: chat})
+        _done(f"Saved in {folder / ENV_FILE}.")
 
     async def connect(office: "Office") -> str:
         steps = Setup(office, bot)
         username = await steps.username()
         _done(f"The token works. The bot is @{username}.")
-        chat = str(chat_id)
         if chat_id is None:
             chat, name = await steps.pair(lambda code: _show_link(username, code))
             _done(f"Paired with {harmless(name)} ({chat}).")
-        set_variables(folder / ENV_FILE, {TOKEN: bot.token, CHAT_ID: chat})
-        _done(f"Saved in {folder / ENV_FILE}.")
-        await steps.greet(chat)
+            save(chat)
+            await steps.greet(chat)
+        else:
+            await steps.greet(chat := str(chat_id))  # first, so that a wrong id changes nothing
+            save(chat)
         _done("Sent a greeting.")
         return chat
 
@@ -68,32 +80,35 @@ def setup(options: Options, chat_id: int | None, clients: tuple[str, ...]) -> No
     account = load(folder, folder, {}).telegram
     if account and chat not in account.senders:
         _warn(f"{chat} may not write yet. List your user id under allowed-senders in courier.yaml.")
-    for name, saved in ((TOKEN, bot.token), (CHAT_ID, chat)):
-        if os.environ.get(name, saved) not in ("", saved):
-            _warn(f"{name} in the environment overrides what was saved. Unset it.")
+    if os.environ.get(CHAT_ID, "") not in ("", chat):
+        _warn(f"{CHAT_ID} in the environment overrides what was saved. Unset it.")
     _register(options, clients)
-    flag = f" --config {options.config}" if options.config else ""
+    flag = f" --config {shlex.quote(str(options.config))}" if options.config else ""
     click.echo(f"\nNext, in a project's folder: {click.style('courier claude' + flag, bold=True)}")
 
 
 def _choose_bot(folder: Path) -> "Bot":
-    from courier.config.folder import TOKEN
+    from courier.config.folder import ENV_FILE, TOKEN
     from courier.config.settings import load
     from courier.config.telegram import TOKEN_SHAPE
     from courier.config.variables import Variables
 
-    file = folder / ".env-courier"
+    file = folder / ENV_FILE
     present = Variables(file if file.exists() else None, os.environ).get(TOKEN)
-    if sys.stdin.isatty():
+    if typed := os.environ.get(TOKEN, "").strip():  # it would override any other
+        click.echo(f"Using {TOKEN} from the environment.")
+    elif sys.stdin.isatty():
         click.echo("Make a bot: send /newbot to https://t.me/BotFather, and copy its token.")
-        hint = "Enter keeps the present one" if present else "not shown"
+        hint = "not shown; Enter keeps the saved one" if present else "not shown"
         typed = click.prompt(
             f"Token ({hint})", "" if present else None, hide_input=True, show_default=False
         )
     else:
         typed = sys.stdin.readline(1000)
     token = typed.strip("\ufeff \t\r\n\"'") or present
-    if not token or not TOKEN_SHAPE.fullmatch(token):
+    if not token:
+        raise BadRequest(f"No token was given. Pipe it in, or set {TOKEN}.")
+    if not TOKEN_SHAPE.fullmatch(token):
         raise BadRequest("That is no bot token. Copy the whole of it from @BotFather.")
     # The chat id is about to be replaced, so a wrong one must not stop the set-up.
     bot = load(folder, folder, os.environ | {TOKEN: token, "COURIER_TELEGRAM_CHAT_ID": "1"}).bot
@@ -106,7 +121,10 @@ def _show_link(username: str, code: str) -> None:
 
     link = f"https://t.me/{username}?start={code}"
     click.echo(f"\nOpen this link on your phone, or scan it, and press Start:\n\n  {link}\n")
-    segno.make(link, error="l").terminal(compact=True, border=2)
+    segno.make(link, error="l").terminal(drawing := io.StringIO(), compact=True, border=2)
+    for line in drawing.getvalue().splitlines():
+        # The blocks are the light squares, so a light theme would show it inverted.
+        click.secho(line, fg="bright_white", bg="black")
     click.echo(f"\nOr send the bot this code: {code}\nWaiting for up to 5 minutes…")
 
 

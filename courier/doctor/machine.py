@@ -6,9 +6,9 @@ import shutil
 from collections.abc import AsyncIterator, Iterator
 
 from courier.clients import registration
-from courier.config.folder import ENV_FILE
+from courier.config.folder import ENV_FILE, FILES
 from courier.config.home import ADMIN_TOKEN_FILE
-from courier.doctor.finding import Finding
+from courier.doctor.finding import Finding, from_error
 from courier.model.errors import LedgerUnavailable, Refused
 from courier.model.sessions import WORKER
 from courier.post import relays
@@ -23,11 +23,15 @@ def settings(office: Office) -> Iterator[Finding]:
     if fault := office.settings.fault:
         yield Finding("settings", "failed", fault, "Correct that, then run `courier doctor` again.")
         return
-    source = f"; the token is from {current.bot.token_source}" if current.bot else ""
-    yield Finding("settings", "ok", f"from {current.folder}{source}")
+    if any((current.folder / name).exists() for name in FILES):
+        words = f"from {current.folder}"
+    else:
+        words = f"no file in {current.folder}"
+    if current.bot and current.bot.token_source != str(current.folder / ENV_FILE):
+        words += f"; the token is from {current.bot.token_source}"
+    yield Finding("settings", "ok", words)
     for note in current.notes:
-        found, _, remedy = note.partition(". ")
-        yield Finding("settings", "warning", found, remedy)
+        yield from_error("settings", "warning", note, "Correct the settings.")
 
 
 def modes(office: Office) -> Iterator[Finding]:
@@ -47,8 +51,7 @@ async def ledger(office: Office) -> AsyncIterator[Finding]:
         await office.ledger.check_writable()
         damage = await office.ledger.read_in_thread(Ledger.damage)
     except LedgerUnavailable as error:
-        found, _, remedy = str(error).rpartition(". ")
-        yield Finding("ledger", "failed", found, remedy)
+        yield from_error("ledger", "failed", error, "Check COURIER_HOME and its free space.")
         return
     if damage:
         remedy = "Stop Courier, then restore a backup or move the file aside."
@@ -64,9 +67,8 @@ def sessions_and_relays(office: Office) -> Iterator[Finding]:
     running = processes.running(office.ledger)
     for one in running:
         for trouble in one.trouble:
-            yield Finding(
-                "session", "failed", f"{one.session.name}: {trouble}", "Its log has more."
-            )
+            remedy = "It keeps trying. If this lasts, restart it with --log FILE to see why."
+            yield from_error("session", "failed", f"{one.session.name}: {trouble}", remedy)
         if not one.responsive:
             remedy = f"Resume or end process {one.pid}."
             yield Finding("session", "warning", f"{one.session.name} is suspended", remedy)
@@ -87,8 +89,8 @@ async def desktop() -> Finding:
     try:
         await Desktop().notify("Courier", "Desktop notifications work.", "low")
     except Refused as refusal:
-        found, _, remedy = str(refusal).partition(". ")
-        return Finding("desktop", "warning", found, remedy or "Only the notify tool needs one.")
+        words = str(refusal).rpartition(" To reach the user")[0] or refusal  # that is for agents
+        return from_error("desktop", "warning", words, "Check the desktop's notification settings.")
     return Finding("desktop", "ok", "a test notification was shown")
 
 

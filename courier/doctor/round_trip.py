@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import anyio
 
-from courier.doctor.finding import Finding
+from courier.doctor.finding import Finding, from_error
 from courier.model.errors import BadRequest
 from courier.model.messages import Message, State
 from courier.post import local
@@ -51,7 +51,8 @@ async def _phone(office: Office, seconds: float, report: Report) -> None:
     await _until(lambda: _row(ledger, asked).state is not State.QUEUED, seconds)
     if (sent := _row(ledger, asked)).state is not State.SENT:
         await ledger.write(lambda: outbound.fail(ledger, sent, "The test gave up."))
-        report(Finding("to the phone", "failed", sent.error or "not sent", "Fix the faults above."))
+        why, _, step = (sent.error or "not sent").partition(". ")
+        report(Finding("to the phone", "failed", why, step or "Check the network and the token."))
     else:
         report(Finding("to the phone", "ok", "sent; now tap its button"))
         if await _until(tapped, seconds):
@@ -66,7 +67,7 @@ async def _agent(ledger: Ledger, name: str | None, seconds: float) -> Finding:
     try:
         probe, session = await local.send(ledger, _PROBE, name)
     except BadRequest as error:
-        return Finding("to the agent", "failed", str(error), "Give --session NAME.")
+        return from_error("to the agent", "failed", error, "Name a running one with --session.")
     try:
         if session is None:
             return Finding("to the agent", "failed", "no session runs", "Start `courier claude`.")

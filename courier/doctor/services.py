@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 
 from courier.config.directory import read_directory
-from courier.doctor.finding import Finding
+from courier.doctor.finding import Finding, Status, from_error
 from courier.model.addresses import Account, kind_of
-from courier.model.errors import BadSettings, Refused, TransportError
+from courier.model.errors import BadSettings, TransportError
 from courier.post.office import Office
 from courier.store import leases
 from courier.transports.email.transport import Email
@@ -16,26 +16,21 @@ from courier.transports.telegram.api import Api
 async def telegram(office: Office) -> AsyncIterator[Finding]:
     settings, deadline = office.settings.current, office.timing.send_deadline
     if settings.bot is None or settings.telegram is None:
-        yield Finding(
-            "token",
-            "off" if settings.xmpp else "failed",
-            "Telegram is not set up",
-            "Run `courier setup`.",
-        )
+        status: Status = "off" if settings.xmpp else "failed"
+        yield Finding("token", status, "Telegram is not set up", "Run `courier setup`.")
         return
     api, account = Api(settings.bot), settings.telegram
     try:
         me = await api.call("getMe", {}, deadline)
         webhook = await api.call("getWebhookInfo", {}, deadline)
     except TransportError as error:
-        remedy = (
-            "Run `courier setup`." if isinstance(error, Refused) else "Check the network and proxy."
-        )
-        yield Finding("token", "failed", str(error), remedy)
+        remedy = "Check the network, COURIER_TELEGRAM_PROXY and COURIER_TELEGRAM_API_URL."
+        yield from_error("token", "failed", error, remedy)
         return
     yield Finding("token", "ok", f"the bot is @{me['username']}")
     if not account.senders:
-        yield Finding("senders", "failed", "nobody may write to the bot", "Run `courier setup`.")
+        remedy = "Run `courier setup`, or list your user id under allowed-senders in courier.yaml."
+        yield Finding("senders", "failed", "nobody may write to the bot", remedy)
     if webhook.get("url"):  # the URL is often a secret itself
         remedy = "Remove it with the Bot API's deleteWebhook, or make a second bot."
         yield Finding("webhook", "failed", "a webhook gets the bot's messages", remedy)
@@ -61,8 +56,8 @@ def holder(office: Office, account: Account) -> Finding:
         return Finding(check, "warning", "nothing is receiving", remedy)
     if found.health.ok or found.starting:
         return Finding(check, "ok", f"process {found.pid}: {found.health.words}")
-    words, _, remedy = found.health.words.rpartition(". ")
-    return Finding(check, "failed", words or remedy, remedy if words else "See that process's log.")
+    remedy = "If this lasts, check the network, and that no other machine uses this account."
+    return from_error(check, "failed", f"process {found.pid}: {found.health.words}", remedy)
 
 
 async def xmpp(office: Office) -> Finding:
@@ -79,8 +74,7 @@ async def xmpp(office: Office) -> Finding:
         await probe.open()
         await probe.client.disconnect()
     except TransportError as error:
-        words, _, remedy = str(error).rpartition(". ")
-        return Finding("xmpp", "failed", words or remedy, remedy if words else "Check the server.")
+        return from_error("xmpp", "failed", error, "Check the server, its port and its TLS.")
     finally:
         await probe.drop()
     return Finding("xmpp", "ok", f"logged in as {login.jid}")

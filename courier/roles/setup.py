@@ -1,13 +1,12 @@
 """The steps of `courier setup` that talk to Telegram."""
 
-import contextlib
 from collections.abc import Callable
 from functools import partial
 
 import anyio
 
 from courier.model.bot import Bot
-from courier.model.errors import BadRequest, BadSettings, TryLater
+from courier.model.errors import BadRequest, BadSettings, Refused, TryLater
 from courier.model.transport import Said
 from courier.post import pairing
 from courier.post.lease import Lease
@@ -29,10 +28,19 @@ class Setup:
         self._account = f"telegram:{bot.id}"
         self._api = Api(bot)
         self._deadline = office.timing.send_deadline
+        self._trouble = ""  # why the last look for the code failed
 
     async def username(self) -> str:
         """Also checks that the bot can be polled."""
-        me = await self._api.call("getMe", {}, self._deadline)
+        try:
+            me = await self._api.call("getMe", {}, self._deadline)
+        except Refused:
+            raise BadRequest(
+                "Telegram refused this token. Copy the current one from @BotFather "
+                "(/mybots, API Token), and run `courier setup` again."
+            ) from None
+        except TryLater as error:
+            raise TryLater(f"{error} If you need a proxy, set COURIER_TELEGRAM_PROXY.") from None
         if (await self._api.call("getWebhookInfo", {}, self._deadline)).get("url"):
             raise BadSettings(
                 "This bot has a webhook, so another program gets its messages. Make a new bot "
@@ -58,7 +66,7 @@ class Setup:
                 await ledger.write(partial(pairing.end, ledger, self._account))
         if found is None:
             raise BadRequest(
-                "Nobody sent the code within 5 minutes, and nothing was changed. "
+                f"The code did not arrive within 5 minutes. Nothing was changed. {self._trouble}"
                 "Run `courier setup` again, or give your user id with --chat-id."
             )
         return found
@@ -68,10 +76,13 @@ class Setup:
 
     async def _look_for_code(self) -> bool:
         """With no offset, so that Telegram keeps every waiting message for the first session."""
-        updates = []
-        with contextlib.suppress(TryLater):
-            wanted = {"timeout": 1, "allowed_updates": WANTED}
+        wanted = {"timeout": 1, "allowed_updates": WANTED}
+        try:
             updates = await self._api.call("getUpdates", wanted, self._deadline)
+        except TryLater as error:
+            self._trouble = f"The last try ended with: {str(error).rstrip('.')}. "
+            return False
+        self._trouble = ""
         code = pairing.open_code(self._ledger, self._account)
         for item in (item for update in updates for item in read_update(update, None)):
             if isinstance(item, Said) and pairing.holds_code(item, code):
