@@ -4,9 +4,9 @@ import time
 from dataclasses import replace
 
 from courier.model.addresses import Conversation
-from courier.model.messages import Message
+from courier.model.messages import Message, State
 from courier.model.transport import Pressed, Said
-from courier.store import messages, prompts
+from courier.store import inbound, messages, prompts
 from courier.store.ledger import Ledger
 from courier.store.prompts import Purpose
 
@@ -16,6 +16,7 @@ def understand(ledger: Ledger, account: str, said: Said) -> Said | Pressed:
     if said.ref is None or said.text.lstrip().startswith(("/", "@")):
         return said
     shown = _open_prompts(ledger, Conversation(account, said.address))
+    shown = [prompt for prompt in shown if _could_have_read(prompt, said)]
     if named := messages.by_ref(ledger, account, said.reply_to):
         shown = [prompt for prompt in shown if prompt.id == named.id]
     if listing := next((prompt for prompt in shown if prompt.detail.get("choices")), None):
@@ -37,8 +38,19 @@ def understand(ledger: Ledger, account: str, said: Said) -> Said | Pressed:
     return said
 
 
+def _could_have_read(prompt: Message, said: Said) -> bool:
+    """What was written during an outage answers nothing that was asked during it."""
+    held_up = prompt.state is State.QUEUED and prompt.error
+    return not held_up and prompt.written < said.written + 1  # servers stamp whole seconds
+
+
 def _open_prompts(ledger: Ledger, conversation: Conversation) -> list[Message]:
-    """Newest first."""
-    ids = (prompt.message for purpose in Purpose for prompt in prompts.open_for(ledger, purpose))
+    """Newest first. An offer whose messages an agent has since read must not swallow a number."""
+    ids = (
+        prompt.message
+        for purpose in Purpose
+        for prompt in prompts.open_for(ledger, purpose)
+        if purpose not in (Purpose.PICK, Purpose.OFFER) or inbound.is_under(ledger, prompt.message)
+    )
     found = (messages.get(ledger, message_id) for message_id in sorted(ids, reverse=True))
     return [shown for shown in found if shown and shown.conversation == conversation]

@@ -77,6 +77,12 @@ class Prosody:
         self.process.kill()
         self.process.wait()
 
+    def restart(self) -> None:
+        """As an operator does it: the server finishes the stanza that it is handling."""
+        self.process.terminate()
+        self.process.wait()
+        self.start()
+
     def _listening(self) -> bool:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0

@@ -1,6 +1,7 @@
 """The server's archive (XEP-0313), from which Courier catches up."""
 
 import json
+import time
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -26,9 +27,15 @@ class Place:
     id: str | None
     at: float
     floor: float  # the archive's end at the very first connection
+    sent: str | None = None  # our latest text up to there, which the ledger may still have queued
 
     def dump(self) -> str:
         return json.dumps(asdict(self))
+
+    @classmethod
+    def now(cls) -> "Place":
+        """For an archive that is empty or missing. Servers stamp whole seconds."""
+        return cls(None, 0, int(time.time()) - 1)
 
     @classmethod
     def load(cls, saved: str | None) -> "Place | None":
@@ -48,6 +55,7 @@ class NoArchive(Exception):
 
 class Archive:
     def __init__(self, client: Any, own_jid: str, deadline: float) -> None:
+        self.at_end = False  # whether the last page was the final one
         self._client = client
         self._own_jid = own_jid
         self._deadline = deadline
@@ -69,7 +77,7 @@ class Archive:
 
     async def end(self) -> Place:
         newest = await self._query({"max": "1", "before": ""})
-        return Place(newest[-1].id, newest[-1].at, newest[-1].at) if newest else Place(None, 0, 0)
+        return Place(newest[-1].id, newest[-1].at, newest[-1].at) if newest else Place.now()
 
     async def after(self, place: Place) -> list[Entry]:
         """The next page, empty at the end."""
@@ -86,7 +94,7 @@ class Archive:
         self._query_id, self._entries = request["id"], []
         request.xml.append(_query_element(request["id"], paging, start))
         try:
-            await request.send(timeout=self._deadline)
+            answer = await request.send(timeout=self._deadline)
         except IqTimeout:
             raise TryLater("the archive did not answer") from None
         except IqError as error:
@@ -97,6 +105,8 @@ class Archive:
             raise NoArchive from None
         finally:
             self._query_id = None
+        end = answer.xml.find(f"{_MAM}fin")
+        self.at_end = end is not None and end.get("complete") in ("true", "1")
         return self._entries
 
 

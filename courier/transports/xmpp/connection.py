@@ -1,8 +1,8 @@
 """One slixmpp client across its reconnections: TLS only, and each failure in its own words."""
 
 import asyncio
-import contextlib
 import logging
+import math
 import ssl
 from collections import deque
 from collections.abc import Callable
@@ -11,7 +11,8 @@ from xml.etree.ElementTree import Element
 
 import anyio
 import slixmpp
-from slixmpp.exceptions import IqError, IqTimeout
+from slixmpp.exceptions import IqTimeout
+from slixmpp.plugins.xep_0198.stanza import RequestAck
 from slixmpp.stanza import StreamFeatures
 from slixmpp.xmlstream.handler import Callback
 from slixmpp.xmlstream.matcher import MatchXPath
@@ -50,20 +51,16 @@ class Connection:
             self.client.connect(login.host or login.jid.partition("@")[2], login.port)
         else:
             self.client.connect()
-        with anyio.move_on_after(login.connect_timeout):
-            while not self.up and not self._failure:
-                await self._changed.wait()
+        await self._wait_until(lambda: self.up or bool(self._failure), login.connect_timeout)
         if not self.up:
             raise TryLater(self._failure or self._unreachable("no answer in time"))
 
     async def watch(self) -> None:
         """Raises `TryLater` when the link is lost. Only a ping finds one that died in silence."""
         while True:
-            with anyio.move_on_after(self._timing.ping):
-                while self.up:
-                    await self._changed.wait()
-                raise TryLater(self._failure or "the connection was lost")
-            await self._ping()
+            await self._wait_until(lambda: not self.up, self._timing.ping)
+            if not await self._ping():
+                raise TryLater(self._failure or "the server stopped answering")
 
     async def drop(self) -> None:
         """Without a goodbye, so that the session can be resumed."""
@@ -73,24 +70,31 @@ class Connection:
         self._notify()
         await anyio.sleep(0.01)  # the client's own clean-up must not meet the next connection
 
+    async def say_goodbye(self) -> None:
+        if self._stream.enabled_in:  # or the server would deliver the last messages again
+            self._ack_if_allowed()
+        await self.client.disconnect(self._timing.exit / 4)
+
     async def deliver(self, message_id: str, children: list[Element]) -> None:
         """Returns once the server has acknowledged it."""
         if not self.up:
             raise TryLater("XMPP is not connected. Its status says why.")
-        # A resumed session sends its unacknowledged stanzas again by itself.
-        pending = any(stanza["id"] == message_id for _, stanza in self._stream.unacked_queue)
-        if message_id not in self.taken and not pending:
+        if message_id in self.taken:
+            return
+        if self._stream.enabled_out:
+            # A resumed session sends its unacknowledged stanzas again by itself.
+            if all(stanza["id"] != message_id for _, stanza in self._stream.unacked_queue):
+                self.post(children, message_id)
+            self.client.send(RequestAck(self.client))  # `request_ack` would overtake the stanza
+            await self._wait_until(
+                lambda: not self.up or message_id in self.taken, self._timing.send_deadline
+            )
+        else:  # without XEP-0198, an answer to a later stanza will do
             self.post(children, message_id)
-        with anyio.move_on_after(self._timing.send_deadline):
-            await self.client.waiting_queue.join()  # or the request would overtake the stanza
-            if not self._stream.enabled_out:  # no XEP-0198: an answer to a later stanza will do
-                return await self._ping()
-            self._request_ack()
-            while self.up and message_id not in self.taken:
-                await self._changed.wait()
+            if await self._ping():
+                self.taken.append(message_id)
         if message_id not in self.taken:
             raise TryLater("The XMPP server has not acknowledged it.")
-        return None
 
     def post(self, children: list[Element], message_id: str | None = None) -> None:
         message = self.client.make_message(mto=self._login.allowed_jid, mtype="chat")
@@ -113,18 +117,24 @@ class Connection:
         if self._may_ack:
             self._send_ack()
 
-    def _request_ack(self) -> None:
-        if self.client.transport:
-            self._stream.request_ack()
-
-    async def _ping(self) -> None:
+    async def _ping(self) -> bool:
+        """Whether the server answered on this very connection. A refusal is an answer too."""
+        if not self.up:
+            return False
+        answer = self.client.plugin["xep_0199"].send_ping(
+            self.client.boundjid.domain, timeout=self._timing.ping
+        )
+        answer.add_done_callback(lambda _: self._notify())
         try:
-            with contextlib.suppress(IqError):  # a refusal is an answer too
-                await self.client.plugin["xep_0199"].send_ping(
-                    self.client.boundjid.domain, timeout=self._timing.ping
-                )
-        except IqTimeout:
-            raise TryLater("the server stopped answering") from None
+            await self._wait_until(lambda: answer.done() or not self.up, math.inf)
+            return bool(answer.done()) and not isinstance(answer.exception(), IqTimeout)
+        finally:
+            answer.cancel()
+
+    async def _wait_until(self, condition: Callable[[], bool], seconds: float) -> None:
+        with anyio.move_on_after(seconds):
+            while not condition():
+                await self._changed.wait()
 
     def _make_client(self) -> Any:
         login = self._login

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import time
+import uuid
 from dataclasses import dataclass
 from datetime import datetime
 from xml.etree.ElementTree import Element, SubElement
@@ -86,6 +87,10 @@ def displayed(message: Element) -> Element | None:
     return None
 
 
+def body_of(message: Element) -> str:
+    return message.findtext(f"{CLIENT}body") or ""
+
+
 def archive_id(message: Element, own_jid: str) -> str | None:
     stamps = message.iterfind(f"{_SID}stanza-id")
     return next((stamp.get("id") for stamp in stamps if stamp.get("by") == own_jid), None)
@@ -110,7 +115,7 @@ def read(
         return Bounced(
             message.get("id", ""), f"The server returned it: {next(conditions, 'error')}."
         )
-    body = message.findtext(f"{CLIENT}body") or ""
+    body = body_of(message)
     if message.get("type", "normal") not in ("chat", "normal") or not body.strip():
         return None
     reply = message.find(_REPLY)
@@ -128,15 +133,15 @@ def read(
     )
 
 
-def _ref(message: Element, body: str, archived_as: str | None) -> str | None:
+def _ref(message: Element, body: str, archived_as: str | None) -> str:
     """By the sender's own id, which also stays the same when a phone sends it again.
 
     Some clients merely count from 1, so for those only the archive's id is safe.
     """
     origin = message.find(f"{_SID}origin-id")
     own = (message if origin is None else origin).get("id", "")
-    if not own or (own.isdigit() and archived_as):
-        return archived_as
+    if not own or own.isdigit():
+        return archived_as or uuid.uuid4().hex
     return hashlib.sha256(f"{message.get('from')}\n{own}\n{body}".encode()).hexdigest()[:32]
 
 

@@ -31,10 +31,13 @@ class Xmpp:
         self._live: list[Element] = []  # received, and not yet committed
         self._arrived = asyncio.Event()
         self._ready = False  # connected and caught up
+        self._sending = False  # the archive may hold a part that the ledger has not marked as sent
         self._activity: Activity | None = None
 
     async def listen(self, receiver: Receiver) -> None:
         self._place, pauses = Place.load(receiver.bookmark()), self._timing.backoff()
+        if self._place and self._place.sent:
+            self._connection.taken.append(self._place.sent)
         while True:
             began = time.monotonic()
             try:
@@ -59,7 +62,9 @@ class Xmpp:
         # Only after catching up is it known whether an earlier attempt arrived after all.
         if not self._ready:
             raise TryLater("XMPP is not connected. Its status says why.")
+        self._sending = True
         await self._connection.deliver(part.id, stanzas.children_of(part))
+        self._sending = False
         return part.replaces or part.id
 
     def show(self, activity: Activity | None) -> None:
@@ -77,38 +82,49 @@ class Xmpp:
     async def close(self) -> None:
         if self._connection.up and not self._live:  # a goodbye makes the server forget the session
             with anyio.move_on_after(self._timing.exit / 4):
-                await self._connection.client.disconnect(self._timing.exit / 4)
+                await self._connection.say_goodbye()
         await self._connection.drop()
 
     async def _serve(self, receiver: Receiver) -> None:
         await self._connection.open()
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._connection.watch)
-            words = "connected"
-            try:
-                await self._catch_up(receiver)
-            except NoArchive:
-                words = "connected, but the server has no archive: a crash may lose messages"
+            words = await self._go_online(receiver)
             self._ready = True
-            self._connection.client.send_presence()
-            if self._activity:
-                self._direct_presence()
+            self._direct_presence()  # also the plain one: a resumed session still shows its last
             receiver.report(Health(True, words))
             while True:
                 await self._commit_live(receiver)
                 await self._arrived.wait()
                 self._arrived.clear()
 
+    async def _go_online(self, receiver: Receiver) -> str:
+        """Gives the health in words."""
+        try:
+            await self._catch_up(receiver)
+            self._connection.client.send_presence()
+            # Prosody withholds its offline store from a client that has used the archive, so what
+            # came just before the presence is found only by looking again.
+            await self._catch_up(receiver)
+        except NoArchive:
+            await self._commit(receiver, [], self._place or Place.now())
+            self._connection.client.send_presence()
+            return "connected, but the server has no archive: a crash may lose messages"
+        return "connected"
+
     async def _catch_up(self, receiver: Receiver) -> None:
         if self._place is None:  # the very first connection: old commands must not replay
             await self._commit(receiver, [], await self._archive.end())
         while self._place and (page := await self._archive.after(self._place)):
-            ours = (e.message for e in page if self._is_from(e.message, self._login.jid))
-            self._connection.taken.extend(message.get("id", "") for message in ours)
+            place = replace(self._place, id=page[-1].id, at=page[-1].at)
+            for message in (entry.message for entry in page):
+                if self._is_from(message, self._login.jid) and stanzas.body_of(message):
+                    self._connection.taken.append(message.get("id", ""))
+                    place = replace(place, sent=message.get("id"))
             theirs = [e for e in page if self._is_from(e.message, self._login.allowed_jid)]
-            await self._commit(
-                receiver, theirs, replace(self._place, id=page[-1].id, at=page[-1].at)
-            )
+            await self._commit(receiver, theirs, place)
+            if self._archive.at_end:  # under steady traffic no page would ever be empty
+                break
 
     def _on_message(self, message: Element) -> None:
         if self._is_from(message, self._login.allowed_jid):
@@ -128,7 +144,7 @@ class Xmpp:
                 if not (place and delayed and delayed <= place.floor):
                     entries.append(Entry(archived_as or "", delayed or time.time(), message))
                     # Until it has caught up, a newer place would skip what lies between.
-                    if place and archived_as and self._ready and not delayed:
+                    if place and archived_as and self._ready and not (delayed or self._sending):
                         place = replace(place, id=archived_as, at=time.time())
             await self._commit(receiver, entries, place)
             del self._live[: len(taken)]
