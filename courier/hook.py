@@ -38,7 +38,7 @@ def _answer(event: dict[str, object]) -> int:
 
 
 def _wait(event: dict[str, object]) -> int:
-    if os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli":  # it would keep `claude -p` alive
+    if _host_runs_once():  # it waits for every hook, so it would never end
         return 0
     starting = event.get("hook_event_name") == "SessionStart"
     deadline = time.monotonic() + (_SERVER_START if starting else 0)
@@ -52,10 +52,24 @@ def _wait(event: dict[str, object]) -> int:
         time.sleep(0.25)
 
 
+def _host_runs_once() -> bool:
+    """`claude -p` calls itself `sdk-cli`, unless it inherited the name of an editor or an SDK."""
+    words: list[bytes] = []
+    with contextlib.suppress(OSError):
+        words = Path(f"/proc/{_host()}/cmdline").read_bytes().split(b"\0")
+    if b"--input-format=stream-json" in b"=".join(words):
+        return False
+    prints = b"claude" in b" ".join(words[:2]) and (b"-p" in words or b"--print" in words)
+    return prints or os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+
+
+def _host() -> int:
+    return int(os.environ.get("CLAUDE_PID") or os.getppid())
+
+
 def _sockets(event: dict[str, object]) -> list[Path]:
-    host = int(os.environ.get("CLAUDE_PID") or os.getppid())
     folder = os.environ.get("CLAUDE_PROJECT_DIR") or str(event.get("cwd", ""))
-    return hook_sockets(home_of(os.environ), host, folder)
+    return hook_sockets(home_of(os.environ), _host(), folder)
 
 
 def _ask(path: Path, request: dict[str, object], patience: float | None) -> str | None:

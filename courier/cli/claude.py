@@ -9,7 +9,8 @@ from courier.cli.serve import check_names
 from courier.model.errors import BadSettings
 
 
-@click.command(context_settings={"ignore_unknown_options": True})
+# No -h: click would find it inside a prompt such as "- fix the tests".
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.option("--name", help="The session's name.  [default: the folder's name]")
 @click.option("--relay", metavar="NAME", help="Be the worker of this relay.")
 @click.argument("args", nargs=-1, type=click.UNPROCESSED)
@@ -34,8 +35,9 @@ def claude(options: Options, name: str | None, relay: str | None, args: tuple[st
         "--log-level": options.log_level,
     }
     given = [str(word) for flag, value in flags.items() if value for word in (flag, value)]
+    command = command_line(given, args)
     try:
-        os.execvpe("claude", command_line(given, args), os.environ | environment())
+        os.execvpe("claude", command, os.environ | environment())
     except OSError as error:
         raise BadSettings(
             f"Cannot start `claude`: {error.strerror}. Install Claude Code, and put it on the PATH."

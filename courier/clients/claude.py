@@ -3,11 +3,14 @@
 import json
 import os
 import shlex
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
 from courier.clients.registration import NAME, registered
+from courier.config.home import home_of
 from courier.config.program import own_command
+from courier.config.saving import replace_privately
 from courier.model.errors import BadRequest
 from courier.model.messages import Json
 from courier.model.sessions import LISTENS_VARIABLE
@@ -45,16 +48,13 @@ def command_line(server_arguments: Sequence[str], passed: Sequence[str]) -> list
     # registered entry's variables `environment` gives the values instead.
     server = {"command": program, "args": arguments, "env": {LISTENS_VARIABLE: "1"}}
     settings, rest = _take_settings(passed)
-    for event, groups in hooks(own_command()).items():
-        settings.setdefault("hooks", {}).setdefault(event, []).extend(groups)
-    settings.setdefault("enabledPlugins", {})[f"{NAME}@{NAME}"] = False  # a second copy
     return [
         "claude",
         *("--mcp-config", json.dumps({"mcpServers": {name: server}})),
         *("--dangerously-load-development-channels", f"server:{name}"),
         *("--allowedTools", ",".join(f"mcp__{name}__{tool}" for tool in ALLOWED_TOOLS)),
         # Last, since the options above would take a prompt for one more value.
-        *("--settings", json.dumps(settings)),
+        *("--settings", _with_hooks(settings)),
         *rest,
     ]
 
@@ -65,21 +65,33 @@ def environment() -> dict[str, str]:
     return {name: os.path.expandvars(value) for name, value in known.env.items()} if known else {}
 
 
-def _take_settings(passed: Sequence[str]) -> tuple[Json, list[str]]:
-    """Claude Code keeps only the last --settings, so the user's own are merged with ours."""
-    words = [
-        p
-        for word in passed
-        for p in (word.split("=", 1) if word.startswith("--settings=") else [word])
-    ]
-    if "--settings" not in words[:-1]:
-        return {}, words
-    at = words.index("--settings")
-    given = words[at + 1]
+def _take_settings(passed: Sequence[str]) -> tuple[str, list[str]]:
+    """Claude Code keeps only the last --settings, so the user's own must be merged with ours."""
+    settings, rest, words = "{}", [], iter(passed)
+    for word in words:
+        if word == "--settings":
+            settings = next(words, "")
+        elif word.startswith("--settings="):
+            settings = word.partition("=")[2]
+        else:
+            rest.append(word)
+    return settings, rest
+
+
+def _with_hooks(given: str) -> str:
+    """JSON for JSON, and a file for a file, whose keys and tokens must not move into argv."""
+    file = None if given.lstrip().startswith("{") else Path(given).absolute()
     try:
-        settings = dict(
-            json.loads(given if given.lstrip().startswith("{") else Path(given).read_bytes())
-        )
-    except (OSError, ValueError, TypeError):
-        raise BadRequest("--settings must be a JSON object, or a file that holds one.") from None
-    return settings, words[:at] + words[at + 2 :]
+        settings = json.loads(file.read_bytes() if file else given)
+        for event, groups in hooks(own_command()).items():
+            settings.setdefault("hooks", {}).setdefault(event, []).extend(groups)
+        settings.setdefault("enabledPlugins", {})[f"{NAME}@{NAME}"] = False  # a second copy
+    except (OSError, ValueError, TypeError, AttributeError):
+        raise BadRequest(
+            "--settings must be a JSON object of Claude Code's settings, or a file that holds one."
+        ) from None
+    if file is None:
+        return json.dumps(settings)
+    merged = home_of(os.environ) / f"claude-settings-{zlib.crc32(os.fsencode(file)):08x}.json"
+    replace_privately(merged, json.dumps(settings))
+    return str(merged)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import tomllib
@@ -11,13 +12,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from courier.config.saving import replace_privately
 from courier.model.errors import BadSettings
 from courier.model.messages import Json
 
 # By the name of its program.
 CLIENTS = {"claude": "Claude Code", "codex": "Codex", "opencode": "OpenCode"}
 NAME = "courier"
+# OpenCode's JSON may hold both. A string is matched first, so that nothing inside it counts.
+_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,10 @@ def registered(client: str) -> Entry | None:
 
 
 def register(client: str, command: Sequence[str], env: Mapping[str, str]) -> None:
-    if client == "opencode":
-        _register_in_opencode(command, env)
-        return
+    if any(NAME in table for table in _tables(client)):  # `mcp add` might replace it unasked
+        raise BadSettings(
+            f"{CLIENTS[client]} has another server named `{NAME}`. Rename it, and run this again."
+        )
     scope = ["--scope", "user"] if client == "claude" else []
     variables = [word for name, value in env.items() for word in ("--env", f"{name}={value}")]
     try:
@@ -81,20 +85,6 @@ def register(client: str, command: Sequence[str], env: Mapping[str, str]) -> Non
         raise BadSettings(f"`{client}` did not run. Install {CLIENTS[client]} first.") from None
     if done.returncode:
         raise BadSettings(f"`{client} mcp add` failed: {(done.stderr or done.stdout).strip()}")
-
-
-def _register_in_opencode(command: Sequence[str], env: Mapping[str, str]) -> None:
-    entry = {"type": "local", "command": list(command), "environment": dict(env)}
-    path = _opencode_folder() / "opencode.json"
-    try:
-        settings = json.loads(path.read_bytes()) if path.exists() else {}
-        if settings.setdefault("mcp", {}).setdefault(NAME, entry) != entry:
-            raise ValueError
-    except (ValueError, AttributeError):  # rewriting it would lose its comments or that entry
-        raise BadSettings(
-            f'{path} was left alone. Add this under "mcp": "{NAME}": {json.dumps(entry)}'
-        ) from None
-    replace_privately(path, json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
 
 
 def _tables(client: str) -> list[Json]:
@@ -120,6 +110,8 @@ def _opencode_folder() -> Path:
 def _read(path: Path) -> Json:
     with contextlib.suppress(OSError, ValueError):
         text = path.read_text("utf-8-sig")
+        if path.stem == "opencode":
+            text = _LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text))
         found: Any = tomllib.loads(text) if path.suffix == ".toml" else json.loads(text)
         if isinstance(found, dict):
             return found

@@ -99,6 +99,7 @@ class Turns:
         """Wakes the agent once for each message. A newer waiter takes this one's place."""
         self._waiter = me = object()
         self._ledger.bell.ring(self._ledger.bell.process, Topic.INBOX)
+        await self._become(self._activity or "idle")  # SessionStart often comes before the server
         since: float | None = None
         with self._ledger.bell.listen(Topic.INBOX) as rung:
             while self._waiter is me:
@@ -109,9 +110,7 @@ class Turns:
                 # A push that did arrive gets time to work. "Working" may be stale, since an
                 # interrupted turn ends with no hook, so then too the agent is woken, only later.
                 since = since or time.monotonic()
-                grace = (
-                    self._timing.wake if self._activity in (None, "idle") else self._timing.nudge
-                )
+                grace = self._timing.wake if self._activity == "idle" else self._timing.nudge
                 if time.monotonic() - since >= grace:
                     self._woken = unread
                     return _UNREAD
