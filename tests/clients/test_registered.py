@@ -36,3 +36,12 @@ def test_setup_keeps_the_comments_in_opencodes_settings(clients):
     assert "Registered with" in clients.run(*setup)
     assert "has Courier already" in clients.run(*setup)
     assert all(word in commented.read_text() for word in ("// mine", '"other"', '"courier"'))
+
+
+def test_setup_never_replaces_another_server_of_the_same_name(clients):
+    clients.run("codex", "mcp", "add", "courier", "--", "courier", "--toolset", "rooms")
+    before = clients.codex_settings.read_text()
+
+    assert clients.start("courier", "setup", "--chat-id", str(OWNER), "--register", "codex").wait()
+    assert "another server named `courier`" in clients.output
+    assert clients.codex_settings.read_text() == before
