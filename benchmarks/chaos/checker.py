@@ -73,7 +73,9 @@ def _after_confirmation(journal: Journal) -> Iterator[tuple[Numbered, bool]]:
         if replied and any(a.at > replied and a.reader != arrivals[0].reader for a in arrivals):
             yield message, False
         elif read and read is not arrivals[-1]:
-            yield message, _interrupted(journal, read.at, ("kill",), message.target)
+            later = arrivals[arrivals.index(read) + 1 :]
+            killed = _interrupted(journal, read.at, ("kill",), message.target)
+            yield message, killed and all(arrival.reader != read.reader for arrival in later)
 
 
 def _repeated_out(journal: Journal) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A notification as a mail. The same notification always gets the same Date and Message-ID."""
+"""A notification as a mail. The same notification always gives the same bytes."""
 
 import base64
 import email.policy
@@ -33,6 +33,9 @@ def compose(notification: Notification, sender: str, key: str) -> bytes:
     marker = secrets.token_bytes(_LINE_BYTES)
     for attachment in notification.attachments:
         _attach(mail, attachment, marker)
+    for number, part in enumerate(mail.walk()):
+        if part.is_multipart():  # no encoded part can hold `=_`
+            part.set_boundary(f"=_{number}_{key}")
     first, *rest = mail.as_bytes().split(_line(marker))
     whole = io.BytesIO()
     whole.write(first)
