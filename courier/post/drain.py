@@ -13,8 +13,9 @@ from courier.model.messages import Message
 from courier.model.relays import is_relay
 from courier.model.secrets import redact
 from courier.model.transport import Outgoing, Transport
-from courier.post import uploads
+from courier.post import notifications, uploads
 from courier.post.lease import Lease
+from courier.post.office import Office
 from courier.post.outgoing import outgoing_of
 from courier.store import moves, outbound
 from courier.store.doorbell import Topic
@@ -25,7 +26,8 @@ _SHORT_TEXT = 2000  # splitting anything longer goes to a thread
 class Drain:
     """Each conversation has a task of its own, so a stuck one holds up no other."""
 
-    def __init__(self, lease: Lease, transport: Transport[Any]) -> None:
+    def __init__(self, office: Office, lease: Lease, transport: Transport[Any]) -> None:
+        self._office = office
         self._lease = lease
         self._ledger = lease.ledger
         self._timing = lease.ledger.timing
@@ -128,4 +130,9 @@ class Drain:
 
     async def _fail(self, message: Message, reason: str) -> None:
         log.warning("send failed", id=message.id, reason=reason)
-        await self._ledger.insist(lambda: outbound.fail(self._ledger, message, redact(reason)))
+
+        def change() -> None:
+            outbound.fail(self._ledger, message, redact(reason))
+            notifications.report_late_failure(self._office, message, redact(reason))
+
+        await self._ledger.insist(change)

@@ -1,5 +1,6 @@
 """Notifications by name. Nothing that this gives an agent holds an address or a credential."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from courier.post import uploads
 from courier.post.office import Office
 from courier.post.outbox import wait_for_outcome
 from courier.post.outgoing import notification_of
-from courier.post.sending import draft, enqueue
+from courier.post.sending import draft, enqueue, tell_person
 from courier.store import messages, moves
 
 _CARRY_FILES = ("smtp", "telegram", "apprise")
@@ -84,6 +85,15 @@ class Notifications:
             raise BadRequest(
                 f"The limit of 10,000 queued messages for {recipient.id} is reached. Try later."
             ) from None
+
+
+def report_late_failure(office: Office, message: Message, reason: str) -> None:
+    """Its agent was told `queued` and has no inbox, so the person in the default chat is told."""
+    route, to = message.detail.get("route"), office.default_conversation()
+    if route and to and time.time() - message.written >= office.timing.outcome:
+        title = message.detail["notification"]["title"]
+        where = f"{route['recipientId']} on {route['channelId']}"
+        tell_person(office.ledger, to, f'"{title}" did not reach {where}. {reason}')
 
 
 def _delivery(message: Message) -> Json:

@@ -98,7 +98,7 @@ async def hold(
 ) -> None:
     """Returns when the lease is lost or no longer wanted."""
     log.info("holding", account=lease.account, epoch=lease.epoch)
-    drain = Drain(lease, transport)
+    drain = Drain(office, lease, transport)
     intake = Intake(office, lease, sorter, on_recovery=drain.retry_now)
     duties = {
         "receiving": lambda: transport.listen(intake),

@@ -175,6 +175,18 @@ def test_an_outage_and_a_4xx_are_retried_across_a_restart_as_the_same_mail(bench
     eventually(lambda: not list(bench.home.glob("uploads/*")), "the attachment's removal")
 
 
+def test_a_refusal_after_the_call_returned_is_told_to_the_default_chat(bench, server):
+    bench.timing["outcome"] = 0.05
+    bench.holder(folder="chat")
+    agent = notifier(bench)
+    queued = send(agent)
+    server.data_codes["oncall@example.org"] = 550
+    server.start()
+
+    assert delivery_with(agent, queued, '"failed"')
+    assert "oncall on office" in bench.shown("did not reach")["text"]
+
+
 def test_a_slow_recipient_holds_up_no_other_and_two_processes_send_each_once(bench, server):
     bench.timing["outcome"] = 0.05
     server.start().stalled.add("ada@example.org")
