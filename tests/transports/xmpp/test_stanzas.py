@@ -43,6 +43,7 @@ class Query(dict):
                     "</forwarded></result></message>"
                 )
             )
+        return self
 
 
 async def test_only_the_own_servers_result_to_the_open_query_counts():
