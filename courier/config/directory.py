@@ -9,7 +9,7 @@ import pydantic
 
 from courier.config import directory_files as files
 from courier.config.extras import missing_extra
-from courier.config.files import read_yaml
+from courier.config.files import quoted, read_yaml
 from courier.config.folder import DIRECTORY
 from courier.config.settings import Settings
 from courier.model.addresses import XMPP
@@ -61,11 +61,13 @@ class _Reader:
             kind, own_id = _peek(keys, "kind").lower(), _peek(keys, "id")
             if kind not in by_kind:
                 self.faults.append(
-                    f"{path}: kind is {kind or 'missing'}. Use channel or recipient."
+                    f"{path}: kind is {quoted(kind) or 'missing'}. Use channel or recipient."
                 )
                 continue
             if own_id and (first := first_use.setdefault((kind, own_id), path)) != path:
-                self.faults.append(f"{path}: the id {own_id} is also in {first}. Change one.")
+                self.faults.append(
+                    f"{path}: the id {quoted(own_id)} is also in {first}. Change one."
+                )
             by_kind[kind].append((path, keys))
         return by_kind
 
@@ -73,7 +75,7 @@ class _Reader:
         kind = self._types[_peek(keys, "id")] = _peek(keys, "type").lower()
         if kind not in files.TARGETS:
             known = ", ".join(files.TARGETS)
-            self.faults.append(f"{path}: type is {kind or 'missing'}. Use one of: {known}.")
+            self.faults.append(f"{path}: type is {quoted(kind) or 'missing'}. Use one of: {known}.")
             return None
         read = self._check(path, files.SmtpFile if kind == "smtp" else files.ChannelFile, keys)
         login = self._login(path, keys) if kind == "smtp" else None
@@ -95,8 +97,10 @@ class _Reader:
 
     def _target(self, path: Path, channel: str, fields: Any) -> str:
         if channel not in self._types:
-            known = ", ".join(self._types) or "none"
-            self.faults.append(f"{path}: there is no channel {channel}. The channels: {known}.")
+            known = ", ".join(map(quoted, self._types)) or "none"
+            self.faults.append(
+                f"{path}: there is no channel {quoted(channel)}. The channels: {known}."
+            )
         model = files.TARGETS.get(self._types.get(channel, ""))
         target = self._check(path, model, fields, f"channels.{channel}.") if model else None
         if isinstance(target, files.JidTarget):
@@ -152,7 +156,7 @@ class _Reader:
         except pydantic.ValidationError as error:
             for fault in error.errors(include_input=False):
                 words = fault["msg"].removeprefix("Value error, ")
-                field = f"{within}{'.'.join(map(str, fault['loc']))}".rstrip(".")
+                field = (within + ".".join(quoted(str(step)) for step in fault["loc"])).rstrip(".")
                 self.faults.append(f"{path}: {field}: {_PLAINER.get(fault['type'], words)}.")
             return None
 

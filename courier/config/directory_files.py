@@ -28,7 +28,7 @@ def _host(text: str) -> str:
 
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
 Words = Annotated[str, Field(min_length=1)]
-Mailbox = Annotated[str, AfterValidator(_mailbox)]
+Mailbox = Annotated[str, Field(max_length=320), AfterValidator(_mailbox)]
 Host = Annotated[str, AfterValidator(_host)]
 VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
@@ -43,8 +43,8 @@ class _Fields(BaseModel):
             return given or {}  # `desktop:` with nothing after it
         spelled = {str(field.alias).lower(): field.alias for field in cls.model_fields.values()}
         return {
-            spelled.get(key.lower(), key): str(value).lower()
-            if key.lower() in ("kind", "type")
+            spelled.get(key.lower(), key): value.lower()
+            if key.lower() in ("kind", "type") and isinstance(value, str)
             else value
             for key, value in given.items()
         }

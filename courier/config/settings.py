@@ -58,6 +58,8 @@ def load(config: Path | None, cwd: Path, environ: Mapping[str, str]) -> Settings
     account = telegram.read_account(bot.id if bot else "", variables, yaml_file, keys)
     login = read_login(variables)
     keep_days = _keep_days(yaml_file, keys.get("keep-days", ""), variables.faults)
+    relay_folder = _relay_folder(variables, home_of(environ))
+    voice_model = _path(variables, "COURIER_VOICE_MODEL", Path(Settings.voice_model))
     if variables.faults:
         raise BadSettings("\n".join(variables.faults))
     notes = choice.notes
@@ -70,22 +72,20 @@ def load(config: Path | None, cwd: Path, environ: Mapping[str, str]) -> Settings
         notes += (f"XMPP is off. {no_extra}",)
     return Settings(
         folder=choice.folder,
-        relay_folder=_relay_folder(variables, home_of(environ)),
+        relay_folder=relay_folder,
         variables=variables,
         bot=bot,
         telegram=account if bot else None,
         xmpp_login=login,
         xmpp=account_of(login) if login and not no_extra else None,
-        voice_model=str(
-            Path(variables.get("COURIER_VOICE_MODEL") or Settings.voice_model).expanduser()
-        ),
+        voice_model=str(voice_model),
         keep_days=keep_days,
         notes=notes,
     )
 
 
 def _keep_days(path: Path, given: object, faults: list[str]) -> int | None:
-    if isinstance(given, str) and re.fullmatch(r"0*[1-9][0-9]{0,5}", given):
+    if isinstance(given, str) and re.fullmatch(r"0{0,5}[1-9][0-9]{0,5}", given):
         return int(given)
     if given != "":
         faults.append(f"{path}: keep-days must be a whole number from 1. Remove it to keep all.")
@@ -93,7 +93,15 @@ def _keep_days(path: Path, given: object, faults: list[str]) -> int | None:
 
 
 def _relay_folder(variables: Variables, home: Path) -> Path:
-    return Path(variables.get("COURIER_RELAY_DIR") or home / "relays").expanduser().absolute()
+    return _path(variables, "COURIER_RELAY_DIR", home / "relays").absolute()
+
+
+def _path(variables: Variables, name: str, default: Path) -> Path:
+    try:
+        return Path(variables.get(name) or default).expanduser()
+    except RuntimeError:
+        variables.reject(name, "starts with ~ and no known user. Write ~/ or the whole path.")
+        return default
 
 
 class SettingsWatch:

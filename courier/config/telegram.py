@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from courier.config.files import quoted
 from courier.config.folder import TOKEN
 from courier.config.variables import Variables
 from courier.model.addresses import Account, chat_of, is_chat
@@ -32,9 +33,8 @@ def read_bot(variables: Variables) -> Bot | None:
 def read_account(bot_id: str, variables: Variables, path: Path, keys: dict[str, Any]) -> Account:
     default = variables.get(CHAT_ID)
     if default and not is_chat(default):
-        variables.reject(
-            CHAT_ID, f"is {default}, but must be a numeric id such as 123456789, not a @username."
-        )
+        wanted = "a numeric id such as 123456789, not a @username"
+        variables.reject(CHAT_ID, f"is {quoted(default)}, but must be {wanted}.")
     chat = chat_of(default or "")
     owner = frozenset({chat} if chat.isdigit() else ()) - SHARED_IDS
     senders, groups, approvers = (_ids(path, key, keys, variables.faults) for key in ID_LISTS)
@@ -54,7 +54,7 @@ def _ids(path: Path, key: str, keys: dict[str, Any], faults: list[str]) -> froze
     wanted = "a group id such as -1001234567890" if groups else "a user id such as 123456789"
     ids = set()
     for entry in listed if isinstance(listed, list) else [listed]:
-        value = entry.strip() if isinstance(entry, str) else "a nested value"
+        value = quoted(entry.strip()) if isinstance(entry, str) else "a nested value"
         if not re.fullmatch(r"-[0-9]{1,20}" if groups else r"[0-9]{1,20}", value):
             faults.append(f"{path}: {key} holds {value or 'an empty entry'}. Use {wanted}.")
         elif value in SHARED_IDS:
