@@ -1,11 +1,24 @@
 """Cuts a byte stream into lines, in bounded memory and with no I/O."""
 
+from dataclasses import dataclass
+
+_KEPT = 256
+
+
+@dataclass(frozen=True)
+class TooLong:
+    """The two ends of a line that was over the limit."""
+
+    head: bytes = b""
+    tail: bytes = b""
+
 
 class LineBuffer:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._partial = bytearray()
-        self._too_long = False
+        self._too_long: TooLong | None = None
+        self.skipped = TooLong()  # the latest
 
     def feed(self, chunk: bytes) -> list[bytes | None]:
         """The lines that `chunk` completes. None stands for one that was over the limit."""
@@ -15,13 +28,15 @@ class LineBuffer:
             self._extend(end)
             lines.append(None if self._too_long else bytes(self._partial))
             self._partial.clear()
-            self._too_long = False
+            self.skipped, self._too_long = self._too_long or self.skipped, None
         self._extend(rest)
         return lines
 
     def _extend(self, piece: bytes) -> None:
-        if self._too_long or len(self._partial) + len(piece) > self._limit:
-            self._too_long = True
+        if self._too_long:
+            self._too_long = TooLong(self._too_long.head, (self._too_long.tail + piece)[-_KEPT:])
+            return
+        self._partial += piece
+        if len(self._partial) > self._limit:
+            self._too_long = TooLong(bytes(self._partial[:_KEPT]), bytes(self._partial[-_KEPT:]))
             self._partial.clear()
-        else:
-            self._partial += piece

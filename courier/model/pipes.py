@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 
 import anyio
 
-from courier.model.lines import LineBuffer
+from courier.model.lines import LineBuffer, TooLong
 
 
 @contextlib.contextmanager
@@ -20,8 +20,8 @@ def nonblocking(descriptor: int) -> Iterator[None]:
         os.set_blocking(descriptor, was_blocking)
 
 
-async def read_lines(descriptor: int, limit: int) -> AsyncIterator[bytes | None]:
-    """Lines until the end of the input. None stands for one over `limit`."""
+async def read_lines(descriptor: int, limit: int) -> AsyncIterator[bytes | TooLong]:
+    """Lines until the end of the input."""
     buffer = LineBuffer(limit)
     while True:
         try:
@@ -34,7 +34,7 @@ async def read_lines(descriptor: int, limit: int) -> AsyncIterator[bytes | None]
         if not chunk:
             return
         for line in buffer.feed(chunk):
-            yield line
+            yield buffer.skipped if line is None else line
 
 
 async def write_all(descriptor: int, data: bytes) -> None:

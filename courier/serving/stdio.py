@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from typing import Any, Self, cast
 
@@ -14,11 +15,18 @@ from mcp.shared.message import SessionMessage
 
 from courier.log import log, trace
 from courier.model import pipes
+from courier.model.lines import TooLong
 from courier.model.messages import Json
 from courier.serving.tools import Result, Toolset, make_server
 
 CHANNEL = "claude/channel"
 _LINE_BYTES = 32 * 2**20
+_TOO_LONG = "The request is over the limit of 32 MiB, so nothing was done. Send less."
+# Clients write a request's id before its parameters or after them. One inside them is not its own.
+_ID = rb'"id"\s*:\s*(0|-?[1-9]\d*|"[\w.:-]*")\s*'
+_WORD = rb'\s*"\w+"\s*:\s*"[\w./]*"\s*'
+_ID_FIRST = re.compile(rb"^\s*\{(?:%b,)*\s*%b," % (_WORD, _ID))
+_ID_LAST = re.compile(rb",\s*%b(?:,%b)*\}\s*$" % (_ID, _WORD))
 
 
 class Stdio:
@@ -60,11 +68,18 @@ class Stdio:
 
     async def _input(self) -> AsyncIterator[str]:
         async for line in pipes.read_lines(0, _LINE_BYTES):
-            if line is None:
-                log.warning("skipped a request over the limit of 32 MiB")
+            if isinstance(line, TooLong):
+                await self._refuse(line)
             elif line.strip():
                 yield line.decode(errors="replace")
         self._on_hang_up()
+
+    async def _refuse(self, line: TooLong) -> None:
+        log.warning("skipped a request over the limit of 32 MiB")
+        if found := _ID_FIRST.search(line.head) or _ID_LAST.search(line.tail):
+            error = {"code": types.INVALID_REQUEST, "message": _TOO_LONG}
+            reply = {"jsonrpc": "2.0", "id": json.loads(found[1]), "error": error}
+            await self._output.write(json.dumps(reply) + "\n")
 
     async def _on_initialized(self, _params: object) -> None:
         self.initialized.set()

@@ -114,9 +114,14 @@ class Agent:
         return self
 
     def request(self, method: str, params: Json | None = None) -> Call:
+        call = self.expect()
+        self._send({"id": call.id, "method": method, "params": params or {}})
+        return call
+
+    def expect(self) -> Call:
+        """For a request that the test writes itself."""
         call = Call(self, next(self._request_ids))
         self._calls[call.id] = call
-        self._send({"id": call.id, "method": method, "params": params or {}})
         return call
 
     def notify(self, method: str, params: Json | None = None) -> None:

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from courier.model.bot import DEFAULT_API_URL, Bot
 from courier.model.errors import BadSettings
+from courier.model.lines import TooLong
 from courier.model.messages import Json
 from courier.model.timing import Timing
 
@@ -51,16 +52,20 @@ def encode(line: Line) -> bytes:
     return json.dumps(fields, ensure_ascii=False).encode(errors="replace") + b"\n"
 
 
-def decode(raw: bytes | None) -> Line:
+def decode(raw: bytes | TooLong | None) -> Line:
     """Raises ValueError for anything but a line of this protocol."""
     try:
-        fields = json.loads(raw or b"")
+        fields = json.loads(raw if isinstance(raw, bytes) else b"")
         kind = _TYPES[fields["type"]]
-        if kind is Message and not isinstance(fields["update"], dict):
-            raise TypeError
-        return kind(**{name: fields[name] for name in kind.__match_args__ if name in fields})
+        line = kind(**{name: fields[name] for name in kind.__match_args__ if name in fields})
     except (ValueError, KeyError, TypeError, RecursionError):
-        raise ValueError("not a poller line") from None
+        line = None
+    match line:
+        case Hello(int()) | Message(dict()) | Ack():
+            return line
+        case Heartbeat(str() | None, cause) if cause in (None, *get_args(Cause)):
+            return line
+    raise ValueError("not a poller line")
 
 
 def to_environment(bot: Bot, timing: Timing) -> dict[str, str]:
