@@ -158,4 +158,9 @@ ROOMS = (
     END""",
 )
 
-STEPS: tuple[tuple[str, ...], ...] = (BRIDGE, ROOMS)
+# They are looked for after every send, which must not read all that ever failed.
+UNTOLD_FAILURES = (
+    "CREATE INDEX untold_failures ON messages (session) WHERE state = 'failed' AND NOT noticed",
+)
+
+STEPS: tuple[tuple[str, ...], ...] = (BRIDGE, ROOMS, UNTOLD_FAILURES)

@@ -140,9 +140,8 @@ def transfer(ledger: Ledger, account: str, to_account: str, to_session: int) -> 
 
 
 def unnoticed_failures(ledger: Ledger, session: int) -> list[Message]:
-    return messages.select(
-        ledger, "WHERE state = 'failed' AND session = ? AND NOT noticed", session
-    )
+    clause = "INDEXED BY untold_failures WHERE state = 'failed' AND NOT noticed AND session = ?"
+    return messages.select(ledger, clause, session)
 
 
 def _ring_sender(ledger: Ledger, message: Message) -> None:
