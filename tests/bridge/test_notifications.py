@@ -177,6 +177,7 @@ def test_an_outage_and_a_4xx_are_retried_across_a_restart_as_the_same_mail(bench
 
 def test_a_refusal_after_the_call_returned_is_told_to_the_default_chat(bench, server):
     bench.timing["outcome"] = 0.05
+    bench.write_env()
     bench.holder(folder="chat")
     agent = notifier(bench)
     queued = send(agent)
