@@ -146,6 +146,8 @@ def _register(options: Options, chosen: tuple[str, ...]) -> None:
             try:
                 registration.register(client, command, env)
                 _done(f"Registered with {name}.")
+                if client == "codex":
+                    _warn("Codex asks before each call. docs/clients.md shows how to allow them.")
             except BadSettings as fault:
                 faults.append(str(fault))
     if faults:

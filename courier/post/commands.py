@@ -3,7 +3,7 @@
 import re
 import time
 
-from courier.model.addresses import Account, Conversation
+from courier.model.addresses import XMPP, Account, Conversation, kind_of
 from courier.model.sessions import ACTIVITY_WORDS, Running, Session
 from courier.model.transport import Said
 from courier.post import approvals, offers, routing
@@ -22,13 +22,15 @@ MENU = {
 _AUTO = "auto"
 _COMMAND = re.compile(rf"\s*/({'|'.join(MENU)})(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 _HELP = """\
-What you write here goes to your coding agent. 👀 means stored, 👌 that the agent has it.
-
-With several agents, reply to one's message, or start with @name.
+What you write here goes to your coding agent. With several, reply to one's message, or start with \
+@name.
 
 /status shows the sessions.
-/use NAME sends this chat to one session, until /use auto.
-/approvals off mutes permission prompts, until /approvals on."""
+/use NAME sends this chat to one session, until /use auto."""
+_TELEGRAM_HELP = """
+/approvals off mutes permission prompts, until /approvals on.
+
+👀 means stored, 👌 that the agent has it."""
 
 
 def take(ledger: Ledger, account: Account, said: Said) -> bool:
@@ -50,7 +52,8 @@ def take(ledger: Ledger, account: Account, said: Said) -> bool:
         case "approvals":
             tell_person(ledger, here, _approvals(ledger, account, said, argument.lower()))
         case _:
-            tell_person(ledger, here, _HELP)
+            more = "" if kind_of(account.id) == XMPP else _TELEGRAM_HELP
+            tell_person(ledger, here, _HELP + more)
     return True
 
 

@@ -22,6 +22,7 @@ from courier.model.timing import Timing
 from courier.model.xmpp import XmppLogin
 
 _DIRECT_TLS_PORTS = (443, 5223)
+REFUSED_LOGIN = "the server refused the login. Check COURIER_XMPP_LOGIN and the password"
 _BAD_CERTIFICATE = "the server's certificate is not trusted ({}). Fix it, or set SSL_CERT_FILE"
 
 logging.getLogger("slixmpp").setLevel(logging.CRITICAL)  # its errors quote strangers' stanzas
@@ -36,6 +37,7 @@ class Connection:
         self._login = login
         self._timing = timing
         self._on_message = on_message
+        self.refused = False  # the last attempt's password was wrong
         self._failure: str | None = None
         self._changed = asyncio.Event()
         self._may_ack = True
@@ -155,9 +157,8 @@ class Connection:
             "stanza_acked": self._on_acked,
             "connection_failed": self._on_connection_failed,
             "ssl_invalid_chain": self._on_connection_failed,
-            "failed_all_auth": lambda _: self._fail(
-                "the server refused the login. Check COURIER_XMPP_LOGIN and the password"
-            ),
+            "failed_auth": self._on_failed_auth,
+            "failed_all_auth": lambda _: self._fail(REFUSED_LOGIN),
             "stream_error": lambda error: self._fail(f"the server hung up: {error['condition']}"),
             "disconnected": self._on_disconnected,
         }
@@ -181,7 +182,11 @@ class Connection:
         if self._encrypted:
             self._on_message(stanza.xml)
 
+    def _on_failed_auth(self, failure: Any) -> None:
+        self.refused = failure["condition"] != "temporary-auth-failure"
+
     def _on_session(self, _event: Any) -> None:
+        self.refused = False
         self.up = self._encrypted
         self._notify()
 

@@ -18,7 +18,7 @@ from courier.model.transport import Bookmark, Health, Incoming, Outgoing, Receiv
 from courier.model.xmpp import XmppLogin
 from courier.transports.xmpp import stanzas
 from courier.transports.xmpp.archive import Archive, Entry, NoArchive, Place
-from courier.transports.xmpp.connection import Connection
+from courier.transports.xmpp.connection import REFUSED_LOGIN, Connection
 
 
 class Xmpp:
@@ -59,6 +59,8 @@ class Xmpp:
     async def send(self, address: str, part: stanzas.Part | None) -> str | None:
         if part is None:
             return None
+        if self._connection.refused:
+            raise Refused(f"On XMPP, {REFUSED_LOGIN}.")
         # Only after catching up is it known whether an earlier attempt arrived after all.
         if not self._ready:
             raise TryLater("XMPP is not connected. Its status says why.")
