@@ -29,7 +29,10 @@ def hook_socket(home: Path, host: int, folder: str, process: str) -> Path:
 
 def hook_sockets(home: Path, host: int, folder: str) -> list[Path]:
     """Those of `host`'s sessions in `folder`; else all of them, as the agent may have moved."""
-    found = sorted(socket_folder(home).glob(f"{host}.*"))
+    # In /tmp, another user could have made the folder, and would then speak to the agent.
+    found = sorted(
+        p for p in socket_folder(home).glob(f"{host}.*") if p.lstat().st_uid == os.getuid()
+    )
     return [path for path in found if f".{_mark(folder)}." in path.name] or found
 
 
