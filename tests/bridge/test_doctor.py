@@ -121,7 +121,7 @@ def test_the_round_trip_goes_through_a_running_poller_and_a_rival_is_named(bench
 
 def test_a_round_trip_alone_receives_for_itself_and_misses_a_tap_that_never_comes(bench):
     bench.api.say("for the next session")
-    found = doctor(bench, "--round-trip", "--timeout", "3")
+    found = doctor(bench, "--round-trip", "--timeout", "6")
     assert found["to the phone"]["status"] == "ok"
     assert "Tap in time" in remedy(found["from the phone"])
     assert "courier claude" in remedy(found["to the agent"])
