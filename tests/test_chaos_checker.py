@@ -43,6 +43,12 @@ def test_the_documented_repeats_pass():
     assert violations(Journal({FIRST}, arrivals, alarms=[65], faults=[LONG_LOCK])) == []
 
 
+def test_a_repeat_passes_only_if_it_comes_as_its_suspended_sender_resumes():
+    suspended = [Fault("stop", "hub", 0, 22, 21)]
+    assert not violations(Journal(arrivals=[SHOWN, replace(SHOWN, at=22)], faults=suspended))
+    assert violations(Journal(arrivals=[SHOWN, replace(SHOWN, at=15)], faults=suspended))
+
+
 def test_an_outage_is_timed_from_its_end_and_a_kill_from_its_start():
     faults = [Fault("5xx", "all", 0, 30, 41), Fault("kill", "hub", 0, 30, 41)]
     (late,) = late_recoveries(Journal(faults=faults))

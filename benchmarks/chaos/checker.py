@@ -1,5 +1,6 @@
 """Judges a journal. It knows nothing of Courier's code or ledger."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -80,9 +81,23 @@ def _after_confirmation(journal: Journal) -> Iterator[tuple[Numbered, bool]]:
 
 def _repeated_out(journal: Journal) -> Iterator[str]:
     for message, arrivals in _by_message(journal, phone=True).items():
-        for earlier in arrivals[:-1]:
-            if not earlier.reply_lost and not _interrupted(journal, earlier.at, ("kill", "stop")):
-                yield f"sent twice for no reason: {message}"
+        for earlier, later in itertools.pairwise(arrivals):
+            # A sender suspended just before its request left makes it when it is resumed.
+            resumed = any(
+                fault.kind == "stop"
+                and fault.began < earlier.at
+                and abs(later.at - fault.ended) < _IN_FLIGHT
+                for fault in journal.faults
+            )
+            if not (
+                earlier.reply_lost or resumed or _interrupted(journal, earlier.at, ("kill", "stop"))
+            ):
+                near = [
+                    (f.kind, f.victim, round(f.began - earlier.at, 1))
+                    for f in journal.faults
+                    if f.began < later.at and f.ended > earlier.at - 5
+                ]
+                yield f"sent twice, {later.at - earlier.at:.1f} s apart: {message}, near {near}"
 
 
 def _approvals(journal: Journal) -> Iterator[str]:

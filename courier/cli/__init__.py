@@ -23,7 +23,13 @@ from courier.cli.status import status
     commands=[setup, claude, doctor, send, status, history, hub, rooms, hook, completion],
 )
 @click.option("--name", help="The session's name.  [default: the folder's name]")
-@click.option("--toolset", type=click.Choice(list(TOOLSETS)), default="chat", show_default=True)
+@click.option(
+    "--toolset",
+    type=click.Choice(list(TOOLSETS)),
+    default="chat",
+    show_default=True,
+    help="Which tools to serve.",
+)
 @click.option("--relay", metavar="NAME", help="Be the worker of this relay.")
 @click.option("--telegram-poller", is_flag=True, hidden=True)
 @click.version_option(__version__, prog_name="courier")

@@ -10,7 +10,10 @@ from courier.model.errors import BadSettings
 
 
 # No -h: click would find it inside a prompt such as "- fix the tests".
-@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.command(
+    short_help="Start Claude Code with Courier.",
+    context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]},
+)
 @click.option("--name", help="The session's name.  [default: the folder's name]")
 @click.option("--relay", metavar="NAME", help="Be the worker of this relay.")
 @click.argument("args", nargs=-1, type=click.UNPROCESSED)

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 @click.argument("words", nargs=-1)
 @click.option("--session", metavar="NAME", help="Only this session's messages.")
 @click.option("--with", "address", metavar="ADDRESS", help="Only this chat, relay or address.")
-@click.option("--limit", type=click.IntRange(1, 10_000), default=20, show_default=True)
+@click.option(
+    "--limit", type=click.IntRange(1, 10_000), default=20, show_default=True, help="How many."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
 @with_options
 def history(

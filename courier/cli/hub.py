@@ -12,7 +12,7 @@ from courier.config.home import ADMIN_TOKEN_FILE
 _EXIT_SECONDS = 4
 
 
-@click.command()
+@click.command(short_help="Serve rooms, notifications and the console.")
 @with_options
 def hub(options: Options) -> None:
     """Serve rooms, notifications and the console, and answer the phone while no agent runs.

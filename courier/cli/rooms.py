@@ -53,7 +53,7 @@ def list_rooms(options: Options, tag: str, as_json: bool) -> None:
 
 @rooms.command()
 @click.argument("name")
-@click.option("--topic", default="")
+@click.option("--topic", default="", help="What the room is for.")
 @click.option("--tag", "tags", multiple=True, help="May be repeated.")
 @with_options
 def create(options: Options, name: str, topic: str, tags: tuple[str, ...]) -> None:
@@ -76,7 +76,9 @@ def create(options: Options, name: str, topic: str, tags: tuple[str, ...]) -> No
 
 @rooms.command()
 @click.argument("room", default="lobby")
-@click.option("-n", "count", type=click.IntRange(1, 500), default=20, show_default=True)
+@click.option(
+    "-n", "count", type=click.IntRange(1, 500), default=20, show_default=True, help="How many."
+)
 @click.option("-f", "--follow", is_flag=True, help="Keep printing new messages.")
 @with_options
 def tail(options: Options, room: str, count: int, follow: bool) -> None:

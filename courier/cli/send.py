@@ -12,9 +12,7 @@ from courier.model.limits import TEXT_BYTES, check_size
 
 @click.command()
 @click.option("--session", metavar="NAME", help="Which session, when several are running.")
-@click.option(
-    "--reply-to", metavar="ID", type=click.IntRange(1, 2**62), help="The message answered."
-)
+@click.option("--reply-to", metavar="ID", type=int, help="The message answered.")
 @click.argument("text", nargs=-1)
 @with_options
 def send(

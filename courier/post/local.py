@@ -35,7 +35,7 @@ async def send(
 
 
 def _asker(ledger: Ledger, message_id: int) -> Session:
-    answered = messages.get(ledger, message_id)
+    answered = messages.get(ledger, message_id) if 0 < message_id < 2**63 else None
     session = sessions.get(ledger, answered.session) if answered else None
     if answered is None or session is None or answered.account != LOCAL:
         raise BadRequest(f"No agent wrote message {message_id} to local. See `courier history`.")

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import signal
 import sys
 import time
 from collections import deque
@@ -111,6 +112,7 @@ class Watchdog:
         grace = self._timing.exit / 4 if cancelled else self._timing.kill_grace
         with anyio.CancelScope(shield=True):
             with contextlib.suppress(ProcessLookupError):
+                child.send_signal(signal.SIGCONT)  # a stopped child could not act on SIGTERM
                 child.terminate()
                 with anyio.move_on_after(grace):
                     await child.wait()
