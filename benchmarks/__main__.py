@@ -1,4 +1,4 @@
-"""Runs the benchmarks in turn. The exit status is 1 if one of them misses an aim."""
+"""Runs the benchmarks in turn. docs/performance.md has the aims to compare with."""
 
 import argparse
 import subprocess
@@ -18,7 +18,8 @@ def main() -> int:
         print(f"\n== {name} ==", flush=True)
         if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode:
             missed.append(name)
-    print(f"\nmissed an aim or failed: {', '.join(missed)}" if missed else "\nevery aim is met")
+    if missed:
+        print(f"\nended with an error status: {', '.join(missed)}")
     return 1 if missed else 0
 
 

@@ -30,17 +30,22 @@ class Receipts:
         ledger = self._ledger
         with ledger.bell.listen(Topic.RECEIPT) as rung:
             while True:
-                after, self._newest = self._newest, messages.last_id(ledger)
-                arrived = inbound.arrived(
-                    ledger, self._lease.account, after, self._newest, _WATCHED
-                )
-                known = self._watched | dict.fromkeys(arrived, False)
-                self._watched = dict(list(known.items())[-_WATCHED:])
+                self._watch_arrivals()
                 # Late, so that a mark never competes with the message or a quick answer.
                 await anyio.sleep(ledger.timing.receipt)
+                if len(self._arrivals(messages.last_id(ledger))) == _WATCHED:
+                    continue  # a burst is under way, and has outrun these
                 for message_id in list(self._watched):
                     await self._update(message_id)
                 await rung.wait(ledger.timing.look)
+
+    def _arrivals(self, until: int) -> list[int]:
+        return inbound.arrived(self._ledger, self._lease.account, self._newest, until, _WATCHED)
+
+    def _watch_arrivals(self) -> None:
+        newest = messages.last_id(self._ledger)
+        known = self._watched | dict.fromkeys(self._arrivals(newest), False)
+        self._watched, self._newest = dict(list(known.items())[-_WATCHED:]), newest
 
     async def _update(self, message_id: int) -> None:
         message = messages.get(self._ledger, message_id)
