@@ -2,11 +2,12 @@
 
 import contextlib
 import shutil
+import time
 
 import pytest
 
 from tests.support.prosody import BOT, MODULES, Prosody
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE, eventually
 from tests.support.xmpp_line import Link, connected, error_with, received, session, use_xmpp
 from tests.support.xmpp_person import Person, body
 
@@ -136,8 +137,9 @@ def test_what_arrives_between_catching_up_and_going_online_is_not_skipped(bench,
     for _ in range(3):
         link.cut()
         online = len(person.from_bot("presence")) + 2  # it goes, and comes back
+        deadline = time.monotonic() + PATIENCE
         while len(person.from_bot("presence")) < online:
-            assert len(said) < 1000, "Courier never went online"
+            assert time.monotonic() < deadline, "Courier never went online"
             said.append(f"word {len(said)}")
             person.say(said[-1])
     person.say("last")
