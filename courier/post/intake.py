@@ -68,9 +68,10 @@ class Intake:
         self._health_changed = Listener()
 
     async def store(self, batch: Sequence[Incoming]) -> Remarks:
-        self._lease.check()
-        admitted = batch and self._sorter.admitted(batch)
-        return await self._commit(admitted) if admitted else {}
+        if admitted := batch and self._sorter.admitted(batch):
+            return await self._commit(admitted)
+        self._lease.check()  # an ack follows all the same
+        return {}
 
     async def _commit(self, batch: Sequence[Incoming]) -> Remarks:
         def change() -> Remarks:

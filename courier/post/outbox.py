@@ -44,8 +44,8 @@ class Outbox:
         Replying confirms the message replied to.
         """
         session = self._presence.session
-        message = replace(message, session=session.id, sender=session.name)
-        message = replace(message, detail=message.detail | self._signature(session, message))
+        detail = message.detail | self._signature(session, message)
+        message = replace(message, session=session.id, sender=session.name, detail=detail)
 
         def change() -> int:
             if message.reply_to is not None:

@@ -125,12 +125,14 @@ class PeopleMail:
         session, text = routing.addressed(ledger, message, own_words=own_words)
         if session is None and not routing.is_old(ledger, message):
             session = routing.obvious(living)
-        message = replace(message, text=text, session=session.id if session else None)
-        message = replace(message, id=inbound.add(ledger, message, message.session))
+        if text != message.text:
+            message = replace(message, text=text)
+        owner = session.id if session else None
+        added = inbound.add(ledger, message, owner)
         if session and not any(one.session == session and one.responsive for one in running):
-            offers.tell_absent(ledger, message, session, living)
-        if message.state is State.WAITING:
-            questions.take_reply(ledger, message)
+            offers.tell_absent(ledger, replace(message, id=added, session=owner), session, living)
+        if message.reply_to and message.state is State.WAITING:
+            questions.take_reply(ledger, replace(message, id=added, session=owner))
 
     def _take_press(self, account: Account, press: Pressed) -> str:
         ledger = self._ledger

@@ -84,7 +84,7 @@ def is_old(ledger: Ledger, message: Message) -> bool:
 
 
 def _session_of(ledger: Ledger, message_id: int | None) -> Session | None:
-    message = messages.get(ledger, message_id) if message_id else None
+    message = messages.get(ledger, message_id)
     if message and message.session is None and message.reply_to:  # Courier's word on a message
         message = messages.get(ledger, message.reply_to)
     return sessions.get(ledger, message.session) if message else None

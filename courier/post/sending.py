@@ -47,7 +47,7 @@ def control(to: Conversation, body: controls.Control) -> Message:
 
 def enqueue(ledger: Ledger, message: Message) -> int:
     if message.account == LOCAL:  # the ledger is its destination
-        return messages.add(ledger, replace(message, state=State.SENT))
+        return messages.add(ledger, message, state=State.SENT)
     if kind_of(message.account) == BETWEEN_SESSIONS:
         return _hand_to_session(ledger, message)
     if (

@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Collection
-from dataclasses import replace
 
 from courier.model.addresses import Conversation
 from courier.model.messages import Message
@@ -19,9 +18,7 @@ _BY_STATE = "INDEXED BY by_state WHERE"
 
 
 def add(ledger: Ledger, message: Message, session: int | None) -> int:
-    added = messages.add(
-        ledger, replace(message, session=session, offered_to=_ring(ledger, session))
-    )
+    added = messages.add(ledger, message, session=session, offered_to=_ring(ledger, session))
     messages.add_ref(ledger, message.account, message.ref, added)
     cursors.give(ledger, added, session)
     return added

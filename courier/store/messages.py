@@ -3,19 +3,22 @@
 import json
 import time
 from dataclasses import fields
+from operator import itemgetter
 from typing import Any
 
 from courier.model.messages import Kind, Message, State
 from courier.store.ledger import Ledger, Row
 
 _COLUMNS = [field.name for field in fields(Message) if field.name != "id"]
+_in_order = itemgetter(*_COLUMNS)
 _INSERT = f"INSERT INTO messages ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 _SELECT = f"SELECT id, {', '.join(_COLUMNS)} FROM messages"
 
 
-def add(ledger: Ledger, message: Message) -> int:
-    values = vars(message) | {"detail": json.dumps(message.detail), "stored": time.time()}
-    added = ledger.run(_INSERT, *(values[column] for column in _COLUMNS)).lastrowid
+def add(ledger: Ledger, message: Message, **changed: object) -> int:
+    """`changed` overrides its fields, which costs less than a copy."""
+    values = vars(message) | changed | {"detail": json.dumps(message.detail), "stored": time.time()}
+    added = ledger.run(_INSERT, *_in_order(values)).lastrowid
     assert added is not None
     return added
 
@@ -31,7 +34,7 @@ def last_id(ledger: Ledger) -> int:
 
 
 def get(ledger: Ledger, message_id: int | None) -> Message | None:
-    found = select(ledger, "WHERE id = ?", message_id)
+    found = select(ledger, "WHERE id = ?", message_id) if message_id is not None else None
     return found[0] if found else None
 
 

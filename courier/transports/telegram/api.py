@@ -18,6 +18,7 @@ from telegram.warnings import PTBUserWarning
 from courier.model.bot import Bot
 from courier.model.errors import Refused, Rejected, TransportError, TryLater
 from courier.model.hosts import is_loopback
+from courier.model.imports import do_without
 from courier.model.limits import SLOWEST_LINK
 from courier.model.messages import Json
 from courier.model.secrets import redact
@@ -31,6 +32,8 @@ _GONE = "Telegram does not hand it over. Send it again."
 
 # It would rather parse the replies, but one update that it cannot parse fails a whole batch.
 warnings.simplefilter("ignore", PTBUserWarning)
+# httpcore searches the disk for it several times a request. Only trio would need it.
+do_without("sniffio")
 
 
 class Conflict(TryLater):

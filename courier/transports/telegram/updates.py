@@ -102,6 +102,8 @@ def _with_content(said: Said, message: Json) -> Said:
 
 
 def _with_reply(said: Said, message: Json) -> Said:
+    if message.keys().isdisjoint(("reply_to_message", "external_reply", "quote")):
+        return said
     answered = message.get("reply_to_message") or {}
     if "forum_topic_created" in answered:  # every message in a topic "replies" to its creation
         answered = {}
