@@ -41,6 +41,18 @@ async def test_a_locked_ledger_refuses_a_write_and_only_delays_an_insistent_one(
     assert (facts.get(ledger, "key"), ledger.trouble) == ("patient", None)
 
 
+async def test_a_writer_that_has_waited_long_tries_as_often_as_a_newcomer(tmp_path, monkeypatch):
+    pauses, sleep = [], anyio.sleep
+    monkeypatch.setattr(anyio, "sleep", lambda seconds: pauses.append(seconds) or sleep(seconds))
+    with contextlib.closing(Ledger(tmp_path, Timing(ledger_patience=0.5))) as ledger:
+        facts.get(ledger, "anything")
+        with contextlib.closing(sqlite3.connect(ledger.path, isolation_level=None)) as rival:
+            rival.execute("BEGIN IMMEDIATE")
+            with pytest.raises(LedgerUnavailable, match="locked"):
+                await ledger.write(lambda: facts.put(ledger, "key", "value"))
+    assert max(pauses) < 0.01
+
+
 async def test_a_ledger_of_a_newer_release_is_not_written(ledger):
     ledger.run("PRAGMA user_version = 999")
     with pytest.raises(LedgerUnavailable, match="newer Courier"):
