@@ -1,19 +1,24 @@
-"""Relays between real processes: one idle hop, then twenty workers that all send at once.
+"""Relays between real processes: one idle hop, then twenty workers, then twenty plain peers.
 
 A message is timed from the worker's tool call to the leader's channel event. The exit status is 1
 if one is lost, repeated or out of order.
 """
 
+import contextlib
+import json
 import os
+import socket
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.agent import Agent
 from tests.support.bench import Bench
 from tests.support.waiting import eventually
 
+SEND = "send-message"
 WORKERS = 20
 MESSAGES = 500  # from each worker
 HOPS = 100
@@ -41,7 +46,7 @@ def idle_hop(leader: Agent, worker: Agent) -> float:
         time.sleep(IDLE)
         text = f"hop {number}."
         began = time.monotonic()
-        worker.call("send-message", text=text)
+        worker.call(SEND, text=text)
         times.append(leader.event(text).at - began)
     return statistics.median(times)
 
@@ -50,20 +55,43 @@ def texts_of(name: str) -> list[str]:
     return [f"result {number} of {name}" for number in range(MESSAGES)]
 
 
-def flood(leader: Agent, workers: dict[str, Agent]) -> float:
-    """Each worker makes one call at a time, as an agent does. Gives the seconds that it took."""
+def flood(leader: Agent, names: list[str], send: Callable[[str, str], object]) -> float:
+    """Gives the messages a second, or exits if one did not arrive once and in order."""
 
     def send_all(name: str) -> None:
         for text in texts_of(name):
-            workers[name].call("send-message", text=text)
+            send(name, text)
 
+    leader.events.clear()
     began = time.monotonic()
     with ThreadPoolExecutor(WORKERS) as pool:
-        list(pool.map(send_all, workers))
+        list(pool.map(send_all, names))
+    eventually(lambda: leader.events, "the first message")
     # Waiting for silence rather than for a count lets a late repeat show too.
     while time.monotonic() - leader.events[-1].at < QUIET:
         time.sleep(0.1)
-    return leader.events[-1].at - began
+    if faults := [fault for name in names for fault in faults_of(name, leader)]:
+        sys.exit("\n".join([leader.stderr, *faults]))
+    return len(leader.events) / (leader.events[-1].at - began)
+
+
+def flood_by_workers(leader: Agent, workers: dict[str, Agent]) -> float:
+    """Each makes one call at a time, as an agent does."""
+    return flood(leader, list(workers), lambda name, text: workers[name].call(SEND, text=text))
+
+
+def flood_by_plain_peers(leader: Agent) -> float:
+    """They write lines without waiting, so this is the leader's own pace."""
+    with contextlib.ExitStack() as stack:
+        peers = {}
+        for name in (f"peer{number}" for number in range(WORKERS)):
+            peers[name] = stack.enter_context(socket.socket(socket.AF_UNIX))
+            peers[name].connect(leader.call("create-relay", name=name)["path"])
+
+        def send(name: str, text: str) -> None:
+            peers[name].sendall(json.dumps({"text": text, "sender": "worker"}).encode() + b"\n")
+
+        return flood(leader, list(peers), send)
 
 
 def faults_of(name: str, leader: Agent) -> list[str]:
@@ -86,15 +114,10 @@ def main() -> int:
         workers = connect(bench, leader)
         hop = idle_hop(leader, workers["worker0"])
         print(f"one idle hop: {hop * 1000:.1f} ms (median of {HOPS})", flush=True)
-
-        hops = len(leader.events)
-        seconds = flood(leader, workers)
-        del leader.events[:hops]
-        if faults := [fault for name in workers for fault in faults_of(name, leader)]:
-            print(bench.logs(), *faults, sep="\n", file=sys.stderr)
-            return 1
-    total = WORKERS * MESSAGES
-    print(f"{WORKERS} workers, {total} messages in {seconds:.1f} s: {total / seconds:.0f} a second")
+        rate = flood_by_workers(leader, workers)
+        print(f"{WORKERS} workers, {MESSAGES} messages each: {rate:.0f} a second", flush=True)
+        rate = flood_by_plain_peers(leader)
+        print(f"{WORKERS} plain peers, {MESSAGES} messages each: {rate:.0f} a second")
     print("none lost, repeated or out of order")
     return 0
 
