@@ -22,6 +22,7 @@ from courier.store.ledger import Ledger
 from courier.store.prompts import Prompt, Purpose
 
 _TYPED = re.compile(r"\s*(yes|no)\s+(\w{5})[\s.!]*", re.IGNORECASE)
+_CUT_OFF = "the process that asked has gone, or is cut off. It gets this only if it reconnects."
 
 
 def is_muted(ledger: Ledger, account: str) -> bool:
@@ -66,6 +67,8 @@ def decide(ledger: Ledger, prompt: Prompt, shown: Message, behavior: Behavior) -
         # Not "allowed": the terminal may have answered first, and the host does not tell.
         words = f"{behavior.capitalize()}: answer sent"
         if name := shown.detail.get("relay"):
+            if _cut_off(ledger, name):
+                words = f"{behavior.capitalize()}: {_CUT_OFF}"
             verdict = Verdict(str(prompt.request_id), str(prompt.process), behavior)
             outbound.add(ledger, sending.control(Conversation(relay_account(name), name), verdict))
         else:
@@ -121,12 +124,16 @@ def _why_void(ledger: Ledger, prompt: Prompt, shown: Message) -> str | None:
     if time.time() - shown.written > ledger.timing.approval:
         return "Expired: this request is over a day old. Nothing was sent."
     if name := shown.detail.get("relay"):
-        relay, holder = relays.get(ledger, name), leases.holder(ledger, relay_account(name))
-        # While the leader is away nothing is known of the worker, so the verdict waits for it.
-        alive = relay and relay.worker == prompt.process and (holder is None or holder.health.ok)
+        # Only a successor proves that a worker has ended. It may be behind a broken tunnel.
+        alive = (relay := relays.get(ledger, name)) and relay.worker == prompt.process
     else:
         alive = ledger.bell.exists(str(prompt.process))
     return None if alive else "Expired: the process that asked has gone. Nothing was sent."
+
+
+def _cut_off(ledger: Ledger, relay: str) -> bool:
+    holder = leases.holder(ledger, relay_account(relay))
+    return holder is not None and not holder.health.ok
 
 
 def _visible(text: str) -> str:

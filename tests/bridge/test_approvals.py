@@ -1,6 +1,8 @@
 """Permission requests, answered from the chat."""
 
 import copy
+import os
+import signal
 
 from tests.support.botapi import OWNER
 from tests.support.botapi_rules import bad
@@ -131,3 +133,24 @@ def test_a_workers_request_shows_its_name_and_only_that_worker_gets_the_verdict(
     leader.status_with("no worker is connected")
     bench.api.tap(prompt, "Allow")
     closed(prompt, "the process that asked has gone")
+
+    successor = bench.worker("build")
+    request(successor, "fghij")
+    leader.call("send-message", to="build", text="behind the verdict")
+    successor.event("behind the verdict")
+    assert verdicts(successor.ping()) == []
+
+
+def test_a_worker_that_was_only_cut_off_gets_its_verdict_when_it_is_back(bench):
+    bench.timing["relay_silence"] = 2
+    leader = bench.holder()
+    leader.call("create-relay", name="build")
+    worker = bench.worker("build")
+    request(worker, "abcde")
+    prompt = bench.shown("abcde")
+    bench.suspend(worker)
+    leader.status_with("no worker is connected")
+    bench.api.tap(prompt, "Allow")
+    closed(prompt, "only if it reconnects")
+    os.kill(worker.pid, signal.SIGCONT)
+    assert verdicts(worker, 1) == [("abcde", "allow")]

@@ -30,11 +30,7 @@ def test_a_suspended_holder_is_replaced_and_returns_as_a_standby(bench):
     bench.timing["lease"] = 3
     sleeper = bench.holder(folder="first")
     standby = bench.leader(folder="second")
-    # With the write lock in our hands, the holder is not stopped inside a write.
-    with contextlib.closing(sqlite3.connect(bench.ledger, timeout=30)) as ledger:
-        ledger.execute("BEGIN IMMEDIATE")
-        os.kill(sleeper.pid, signal.SIGSTOP)
-        os.waitpid(sleeper.pid, os.WUNTRACED)
+    bench.suspend(sleeper)
 
     standby.poller_pid()
     bench.api.say("while one sleeps")

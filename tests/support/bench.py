@@ -1,8 +1,11 @@
 """A place to run Courier: a temporary home, a Bot API stand-in, and the processes started there."""
 
+import contextlib
 import json
 import os
 import shutil
+import signal
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -133,6 +136,13 @@ class Bench:
             encoding="utf-8",
             timeout=2 * PATIENCE,
         )
+
+    def suspend(self, agent: Agent) -> None:
+        """With the write lock in our hands, it is not stopped inside a write."""
+        with contextlib.closing(sqlite3.connect(self.ledger, timeout=PATIENCE)) as ledger:
+            ledger.execute("BEGIN IMMEDIATE")
+            os.kill(agent.pid, signal.SIGSTOP)
+            os.waitpid(agent.pid, os.WUNTRACED)
 
     # What came of it.
 
