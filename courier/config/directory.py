@@ -111,7 +111,7 @@ class _Reader:
                 )
             return XMPP
         if isinstance(target, files.UrlTarget):
-            self._credential(path, target.url_env)
+            self._credential(path, "urlEnv", target.url_env)
         return target.value if target else ""
 
     def _login(self, path: Path, keys: dict[str, Any]) -> tuple[str, str] | None:
@@ -123,7 +123,10 @@ class _Reader:
         # A user name is often a common word, which must not be blanked in every error.
         variables = self._settings.variables
         user = variables.get(auth.user_env) or variables.get(auth.user_env.upper()) or ""
-        return self._required(path, auth.user_env, user), self._credential(path, auth.pass_env)
+        return (
+            self._required(path, "userEnv", auth.user_env, user),
+            self._credential(path, "passEnv", auth.pass_env),
+        )
 
     def _account(self, path: Path, read: files.ChannelFile) -> str:
         if read.type == "telegram":
@@ -140,12 +143,17 @@ class _Reader:
         folder = hashlib.sha256(os.fsencode(self._folder)).hexdigest()[:8]
         return f"{read.type}:{read.id}:{folder}"
 
-    def _credential(self, path: Path, name: str) -> str:
-        return self._required(path, name, self._settings.variables.secret(name))
+    def _credential(self, path: Path, field: str, name: str) -> str:
+        return self._required(path, field, name, self._settings.variables.secret(name))
 
-    def _required(self, path: Path, name: str, value: str) -> str:
-        if not value:
+    def _required(self, path: Path, field: str, name: str, value: str) -> str:
+        if not value and name.isupper():
             self.faults.append(f"{path}: {name} is not set. Set it, or put it in .env-courier.")
+        elif not value:  # it may be the credential itself, so it is not repeated
+            self.faults.append(
+                f"{path}: {field} names no variable that is set. Give a name such as OFFICE_PASS "
+                "there, and put the value in .env-courier."
+            )
         return value
 
     def _check(

@@ -82,3 +82,9 @@ def test_all_faults_are_listed_at_once_each_with_its_file(tmp_path):
         for words in expected:
             assert any(f"/{name}.yaml" in fault and words in fault for fault in faults), name
     assert len(faults) == sum(len(case) - 1 for case in cases.values())
+
+
+def test_a_password_typed_in_place_of_its_variable_is_not_repeated(tmp_path):
+    with pytest.raises(BadSettings, match="passEnv names no variable") as raised:
+        read(tmp_path, {"office.yaml": OFFICE.replace("OFFICE_PASS", "correctHorse7")})
+    assert "correctHorse7" not in str(raised.value)
