@@ -16,7 +16,7 @@ def find(
     conditions = ["kind = 'message'"]
     parameters: list[Any] = []
     numbers = [str(int(session)) for session in sessions or ()]
-    if words := search.all_words(text):
+    if words := search.all_words(search.spaced(text)):
         source, newest = (
             "message_words CROSS JOIN messages ON id = message_words.rowid",
             "message_words.rowid",
@@ -29,7 +29,7 @@ def find(
         newest = "written"  # the order of the index by session
     if sessions is not None:
         conditions.append(f"messages.session IN ({', '.join(numbers)})")
-    for word in search.punctuated(text):
+    for word in search.as_typed(text):
         conditions.append("instr(casefold(messages.text), ?)")
         parameters.append(word)
     if address is not None:

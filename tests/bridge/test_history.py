@@ -50,6 +50,16 @@ def test_search_is_literal_and_per_session_and_the_person_sees_everything(bench)
     assert "No session has had the name nobody" in unknown.stderr
 
 
+def test_a_word_is_found_inside_a_phrase_of_a_script_without_spaces(bench):
+    agent = bench.leader()
+    texts = ["数据库迁移失败了 api", "迁移完成 web", "テストが失敗しました"]
+    for text in texts:
+        agent.call("send-message", text=text, to="local")
+    assert found(agent, "迁移") == texts[:2]
+    assert found(agent, "迁移 web") == [texts[1]]
+    assert found(agent, "テスト") == [texts[2]]
+
+
 def test_keep_days_removes_old_finished_messages_with_their_files_and_nothing_else(bench):
     bench.timing |= {"prune": 0.2, "outcome": 0.05, "give_up": 10**9}
     api, agent = bench.api, bench.holder()
