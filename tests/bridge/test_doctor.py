@@ -81,6 +81,22 @@ def test_a_damaged_ledger_a_bad_token_no_network_and_broken_settings_are_told_ap
     assert "restore a backup" in remedy(found["ledger"])
 
 
+def test_a_stuck_send_a_suspended_session_and_a_faulty_directory_are_named(bench):
+    bench.timing["outcome"] = 0
+    agent = bench.holder()
+    bench.api.fail("sendMessage", Refusal(502, "Bad Gateway"))
+    agent.call("send-message", text="stuck")
+    agent.status_with("Bad Gateway")
+    bench.suspend(agent)
+    bench.timing["lease"] = 0.01
+    (bench.folder("home/config") / "office.yaml").write_text("kind: robot")
+
+    found = doctor(bench)
+    assert "Bad Gateway" in found["outbox"]["detail"]
+    assert remedy(found["session"], "warning") == f"Resume or end process {agent.pid}."
+    assert "office.yaml: kind is robot" in found["directory"]["detail"]
+
+
 def test_xmpp_and_smtp_are_checked_by_logging_in(bench):
     with Prosody(bench.folder("xmpp")) as server:
         assert doctor(bench, env=server.env)["xmpp"]["status"] == "ok"
