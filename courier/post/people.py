@@ -103,10 +103,12 @@ class PeopleMail:
                 self._take_said(account, understood, running)
 
     def _take_said(self, account: Account, said: Said, running: Sequence[Running]) -> None:
-        ledger = self._ledger
-        ahead = inbound.last_preparing(ledger, Conversation(account.id, said.address))
-        if ahead and preparing.continues(ahead, said):
-            preparing.extend(ledger, ahead, said)
+        ledger, here = self._ledger, Conversation(account.id, said.address)
+        ahead = inbound.last_preparing(ledger, here)
+        # In a group, someone else may write between the pieces of an album or a paste.
+        begun = ahead and inbound.last_preparing(ledger, here, said.sender)
+        if begun and preparing.continues(begun, said):
+            preparing.extend(ledger, begun, said)
         elif (
             approvals.take_typed(ledger, account, said)
             or commands.take(ledger, account, said)

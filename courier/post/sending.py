@@ -50,14 +50,8 @@ def enqueue(ledger: Ledger, message: Message) -> int:
         return messages.add(ledger, message, state=State.SENT)
     if kind_of(message.account) == BETWEEN_SESSIONS:
         return _hand_to_session(ledger, message)
-    if (
-        not message.urgent
-        and outbound.count(ledger, message.conversation) >= QUEUED_PER_CONVERSATION
-    ):
-        raise BadRequest(
-            f"The limit of 10,000 queued messages for {message.address} is reached. "
-            "Call status to see why they wait."
-        )
+    if not message.urgent:
+        _check_room(message, outbound.count(ledger, message.conversation))
     return outbound.add(ledger, message)
 
 
@@ -98,15 +92,25 @@ def settle(ledger: Ledger, prompt_id: int, words: str) -> None:
         outbound.add(ledger, closing)
 
 
+def _check_room(message: Message, waiting: int) -> None:
+    if waiting >= QUEUED_PER_CONVERSATION:
+        raise BadRequest(
+            f"The limit of 10,000 queued messages for {message.address} is reached. "
+            "Call status to see why they wait."
+        )
+
+
 def _hand_to_session(ledger: Ledger, message: Message) -> int:
     """Each side gets a row of its own, and `twin` links the two for replies."""
+    line, other = f"{BETWEEN_SESSIONS}:{message.session}", int(message.account.partition(":")[2])
+    _check_room(message, inbound.count_from(ledger, line, other))
     sent = replace(message, state=State.SENT)
     sent = replace(sent, id=messages.add(ledger, sent))
     answered = messages.get(ledger, message.reply_to)
     same_line = answered and answered.account == message.account
     copy = Message(
         state=State.WAITING,
-        account=f"{BETWEEN_SESSIONS}:{message.session}",
+        account=line,
         address=f"@{message.sender}",
         sender=message.sender,
         text=message.text,
@@ -114,6 +118,6 @@ def _hand_to_session(ledger: Ledger, message: Message) -> int:
         reply_to=answered.detail.get("twin") if answered and same_line else None,
         detail={"twin": sent.id},
     )
-    twin = inbound.add(ledger, copy, int(message.account.partition(":")[2]))
+    twin = inbound.add(ledger, copy, other)
     messages.rewrite(ledger, replace(sent, detail=sent.detail | {"twin": twin}))
     return sent.id

@@ -32,9 +32,12 @@ def preparing(ledger: Ledger, account: str) -> list[Message]:
     return messages.select(ledger, clause, account)
 
 
-def last_preparing(ledger: Ledger, conversation: Conversation) -> Message | None:
-    clause = f"{_BY_STATE} state = 'preparing' AND account = ? AND address = ? ORDER BY id DESC"
-    return next(iter(messages.select(ledger, f"{clause} LIMIT 1", *conversation)), None)
+def last_preparing(
+    ledger: Ledger, conversation: Conversation, sender: str | None = None
+) -> Message | None:
+    clause = f"""{_BY_STATE} state = 'preparing' AND account = ? AND address = ?
+        AND sender = ifnull(?, sender) ORDER BY id DESC LIMIT 1"""
+    return next(iter(messages.select(ledger, clause, *conversation, sender)), None)
 
 
 def release(ledger: Ledger, message: Message) -> None:
@@ -167,6 +170,11 @@ def since(ledger: Ledger, session: int, after: int) -> list[Message]:
 def count_unconfirmed(ledger: Ledger, session: int, but: Collection[int] = ()) -> int:
     sql = f"SELECT count(*) FROM messages {_BY_STATE} {_UNCONFIRMED} AND session = ?"
     return int(ledger.value(f"{sql} AND id NOT IN {_IDS}", session, _json(but)))
+
+
+def count_from(ledger: Ledger, account: str, session: int) -> int:
+    sql = f"SELECT count(*) FROM messages {_BY_STATE} {_UNCONFIRMED} AND session = ?"
+    return int(ledger.value(f"{sql} AND account = ?", session, account))
 
 
 def count_all_unconfirmed(ledger: Ledger) -> int:

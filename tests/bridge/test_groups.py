@@ -1,5 +1,8 @@
-from tests.support.botapi import GROUP
+import json
 
+from tests.support.botapi import GROUP, OWNER
+
+COLLEAGUE = 444555666
 SMALL, QUIET = -4001, -4002
 
 
@@ -21,6 +24,17 @@ def test_answers_go_back_to_the_same_topic_and_general_too(bench):
     assert answer(bench, agent, "in general") == (GROUP, None)
     assert answer(bench, agent, "in a chain") == (GROUP, None)
     assert agent.call("send-message", text="by number", to=f"{GROUP}/1")["status"] == "sent"
+
+
+def test_an_album_stays_whole_when_someone_else_writes_between_its_pictures(bench):
+    bench.write_yaml(f"allowed-groups: [{GROUP}]\nallowed-senders: [{OWNER}, {COLLEAGUE}]\n")
+    api = bench.api
+    api.say(None, chat=GROUP, photo=[api.file(b"1")], media_group_id="g", caption="album")
+    api.say("between", sender=COLLEAGUE, chat=GROUP)
+    api.say(None, chat=GROUP, photo=[api.file(b"2")], media_group_id="g")
+    agent = bench.leader()
+    agent.event("between")
+    assert len(json.loads(agent.event("album").meta["files"])) == 2
 
 
 def test_a_group_that_becomes_a_supergroup_keeps_working_also_after_a_restart(bench):

@@ -1,4 +1,5 @@
 import contextlib
+from dataclasses import replace
 
 import pytest
 
@@ -6,8 +7,8 @@ from courier.model.addresses import Conversation
 from courier.model.errors import BadRequest
 from courier.model.relays import relay_account
 from courier.model.timing import Timing
-from courier.post.sending import draft, enqueue
-from courier.store import outbound
+from courier.post.sending import BETWEEN_SESSIONS, draft, enqueue
+from courier.store import inbound, outbound
 from courier.store.ledger import Ledger
 
 
@@ -20,3 +21,20 @@ async def test_a_relay_queues_ten_thousand_messages_and_the_limit_is_its_own(tmp
             await ledger.write(lambda: enqueue(ledger, draft(full, "one too many")))
         await ledger.write(lambda: enqueue(ledger, draft(other, "elsewhere")))
         assert (outbound.count(ledger, full), outbound.count(ledger, other)) == (10_000, 1)
+
+
+async def test_a_session_gets_ten_thousand_unread_messages_from_each_other_one(tmp_path):
+    def write(sender):
+        message = draft(Conversation(f"{BETWEEN_SESSIONS}:1", "@web"), "x")
+        return enqueue(ledger, replace(message, session=sender))
+
+    with contextlib.closing(Ledger(tmp_path, Timing())) as ledger:
+        await ledger.write(lambda: write(2))
+        [first] = inbound.unconfirmed(ledger, 1, (), 1)
+        await ledger.write(lambda: [inbound.add(ledger, first, 1) for _ in range(9_998)])
+        await ledger.write(lambda: write(2))
+        with pytest.raises(BadRequest, match="10,000 queued messages for @web"):
+            await ledger.write(lambda: write(2))
+        await ledger.write(lambda: write(3))
+        await ledger.write(lambda: inbound.confirm(ledger, 1, [first.id]))
+        await ledger.write(lambda: write(2))
