@@ -20,7 +20,7 @@ T = TypeVar("T")
 Row = sqlite3.Row
 
 FILE = "courier.db"
-_FIRST_PAUSE, _TURN_PAUSE, _LONGEST_PAUSE = 0.00025, 0.008, 0.25
+_FIRST_PAUSE, _TURN_PAUSE, _LONGEST_PAUSE = 0.0005, 0.008, 0.25
 _RECOVERY = 8 * _LONGEST_PAUSE  # by then every waiting process has had its turn
 _WORTH_TELLING = 0.5  # shorter waits are ordinary turns at the lock
 
@@ -148,10 +148,10 @@ class Ledger:
                         self._stuck[attempt] = began, str(error)
                     if waited >= self.timing.renew:
                         self._last_outage = time.monotonic()
-                    # The lock has no queue. Who pauses longer than the others is starved.
-                    outage = waited >= self.timing.ledger_patience
-                    pause = min(pause * 2, _LONGEST_PAUSE if outage else _TURN_PAUSE)
                 await anyio.sleep(pause)
+                # The lock has no queue. Who pauses longer than the others is starved.
+                outage = waited >= self.timing.ledger_patience
+                pause = min(pause * 2, _LONGEST_PAUSE if outage else _TURN_PAUSE)
         finally:
             self._stuck.pop(attempt, None)
 
