@@ -18,7 +18,6 @@ from tests.support.agent import Agent
 from tests.support.bench import Bench
 from tests.support.waiting import eventually
 
-SEND = "send-message"
 WORKERS = 20
 MESSAGES = 500  # from each worker
 HOPS = 100
@@ -46,7 +45,7 @@ def idle_hop(leader: Agent, worker: Agent) -> float:
         time.sleep(IDLE)
         text = f"hop {number}."
         began = time.monotonic()
-        worker.call(SEND, text=text)
+        worker.call("send-message", text=text)
         times.append(leader.event(text).at - began)
     return statistics.median(times)
 
@@ -55,7 +54,7 @@ def texts_of(name: str) -> list[str]:
     return [f"result {number} of {name}" for number in range(MESSAGES)]
 
 
-def flood(leader: Agent, names: list[str], send: Callable[[str, str], object]) -> float:
+def flood(bench: Bench, leader: Agent, names: list[str], send: Callable[[str, str], None]) -> float:
     """Gives the messages a second, or exits if one did not arrive once and in order."""
 
     def send_all(name: str) -> None:
@@ -71,16 +70,20 @@ def flood(leader: Agent, names: list[str], send: Callable[[str, str], object]) -
     while time.monotonic() - leader.events[-1].at < QUIET:
         time.sleep(0.1)
     if faults := [fault for name in names for fault in faults_of(name, leader)]:
-        sys.exit("\n".join([leader.stderr, *faults]))
+        sys.exit("\n".join([bench.logs(), *faults]))
     return len(leader.events) / (leader.events[-1].at - began)
 
 
-def flood_by_workers(leader: Agent, workers: dict[str, Agent]) -> float:
+def flood_by_workers(bench: Bench, leader: Agent, workers: dict[str, Agent]) -> float:
     """Each makes one call at a time, as an agent does."""
-    return flood(leader, list(workers), lambda name, text: workers[name].call(SEND, text=text))
+
+    def send(name: str, text: str) -> None:
+        workers[name].call("send-message", text=text)
+
+    return flood(bench, leader, list(workers), send)
 
 
-def flood_by_plain_peers(leader: Agent) -> float:
+def flood_by_plain_peers(bench: Bench, leader: Agent) -> float:
     """They write lines without waiting, so this is the leader's own pace."""
     with contextlib.ExitStack() as stack:
         peers = {}
@@ -91,7 +94,7 @@ def flood_by_plain_peers(leader: Agent) -> float:
         def send(name: str, text: str) -> None:
             peers[name].sendall(json.dumps({"text": text, "sender": "worker"}).encode() + b"\n")
 
-        return flood(leader, list(peers), send)
+        return flood(bench, leader, list(peers), send)
 
 
 def faults_of(name: str, leader: Agent) -> list[str]:
@@ -114,9 +117,9 @@ def main() -> int:
         workers = connect(bench, leader)
         hop = idle_hop(leader, workers["worker0"])
         print(f"one idle hop: {hop * 1000:.1f} ms (median of {HOPS})", flush=True)
-        rate = flood_by_workers(leader, workers)
+        rate = flood_by_workers(bench, leader, workers)
         print(f"{WORKERS} workers, {MESSAGES} messages each: {rate:.0f} a second", flush=True)
-        rate = flood_by_plain_peers(leader)
+        rate = flood_by_plain_peers(bench, leader)
         print(f"{WORKERS} plain peers, {MESSAGES} messages each: {rate:.0f} a second")
     print("none lost, repeated or out of order")
     return 0
