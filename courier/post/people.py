@@ -127,6 +127,7 @@ class PeopleMail:
         session, text = routing.addressed(ledger, message, own_words=own_words)
         if session is None and not routing.is_old(ledger, message):
             session = routing.obvious(living)
+        # Copies are made only where they are needed, since a burst pays for each.
         if text != message.text:
             message = replace(message, text=text)
         owner = session.id if session else None
