@@ -1,7 +1,8 @@
 """The holder's side of the outbox: sends in order, with the one retry policy."""
 
+import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import anyio
@@ -33,12 +34,18 @@ class Drain:
         self._timing = lease.ledger.timing
         self._transport = transport
         self._busy: set[str] = set()
+        self._under_way: dict[str, anyio.Event] = {}  # by address
         self._throttled: dict[str, float] = {}  # chat -> until when
         self._recovered = anyio.Event()
 
     def retry_now(self) -> None:
         self._recovered.set()
         self._recovered = anyio.Event()
+
+    async def recorded(self, address: str) -> None:
+        """Waits until the part that is on its way there, if any, is recorded or has failed."""
+        if ended := self._under_way.get(address):
+            await ended.wait()
 
     async def run(self) -> None:
         self._busy.clear()
@@ -94,7 +101,7 @@ class Drain:
         self._lease.check()
         last = message.parts_sent >= len(parts) - 1
         # Stopping between the send and its record would repeat the part.
-        with anyio.CancelScope(shield=True):
+        with anyio.CancelScope(shield=True), self._sending_to(message.address):
             ref = await self._attempt(message, parts)
             await self._ledger.insist(
                 lambda: outbound.record_part(self._ledger, message, ref, last=last),
@@ -102,6 +109,14 @@ class Drain:
             )
             if last:
                 uploads.discard(self._ledger.home, message)
+
+    @contextlib.contextmanager
+    def _sending_to(self, address: str) -> Iterator[None]:
+        self._under_way[address] = anyio.Event()
+        try:
+            yield
+        finally:
+            self._under_way.pop(address).set()
 
     async def _attempt(self, message: Message, parts: Sequence[Any]) -> str | None:
         try:

@@ -2,8 +2,10 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
+
+import anyio
 
 from courier.log import log
 from courier.model.addresses import Conversation, has_people
@@ -57,21 +59,38 @@ def received(ledger: Ledger, account: str, said: Said) -> Message:
 
 class Intake:
     def __init__(
-        self, office: Office, lease: Lease, sorter: Sorter, on_recovery: Callable[[], None]
+        self,
+        office: Office,
+        lease: Lease,
+        sorter: Sorter,
+        on_recovery: Callable[[], None],
+        send_recorded: Callable[[str], Awaitable[None]],
     ) -> None:
         self._office = office
         self._ledger = office.ledger
         self._lease = lease
         self._sorter = sorter
         self._on_recovery = on_recovery
+        self._send_recorded = send_recorded
         self._health: Health | None = None
         self._health_changed = Listener()
 
     async def store(self, batch: Sequence[Incoming]) -> Remarks:
         if admitted := batch and self._sorter.admitted(batch):
+            await self._wait_for_originals(admitted)
             return await self._commit(admitted)
         self._lease.check()  # an ack follows all the same
         return {}
+
+    async def _wait_for_originals(self, batch: Sequence[Incoming]) -> None:
+        """Telegram names a message in its response to the send, and a reply can overtake that."""
+        ledger, account = self._ledger, self._lease.account
+        replies = [item for item in batch if isinstance(item, Said) and item.reply_to]
+        if replies and has_people(account):
+            with anyio.move_on_after(ledger.timing.outcome):
+                for reply in replies:
+                    if not messages.has_seen(ledger, account, reply.reply_to):
+                        await self._send_recorded(reply.address)
 
     async def _commit(self, batch: Sequence[Incoming]) -> Remarks:
         def change() -> Remarks:

@@ -99,7 +99,9 @@ async def hold(
     """Returns when the lease is lost or no longer wanted."""
     log.info("holding", account=lease.account, epoch=lease.epoch)
     drain = Drain(office, lease, transport)
-    intake = Intake(office, lease, sorter, on_recovery=drain.retry_now)
+    intake = Intake(
+        office, lease, sorter, on_recovery=drain.retry_now, send_recorded=drain.recorded
+    )
     duties = {
         "receiving": lambda: transport.listen(intake),
         "sending": drain.run,

@@ -1,5 +1,7 @@
 """Questions from an agent, and their answers."""
 
+import time
+
 from tests.support.chat import buttons, closed, reply
 
 
@@ -20,6 +22,21 @@ def test_a_tap_or_a_free_reply_answers_the_waiting_call_and_nothing_else(bench):
     assert call.result()["answer"] == "8080"
     agent.event("unrelated")
     assert agent.read() == agent.contents() == ["unrelated"]
+
+
+def test_a_reply_that_overtakes_telegrams_word_on_the_question_answers_it(bench, monkeypatch):
+    bench.timing["outcome"] = 30
+    answer = bench.api.answer
+
+    def slow_to_confirm(token, method, params):
+        result = answer(token, method, params)
+        if params.get("text") == "Which port?":
+            reply(bench, bench.shown("Which port?"), "8080")
+            time.sleep(1)
+        return result
+
+    monkeypatch.setattr(bench.api, "answer", slow_to_confirm)
+    assert bench.holder().call("ask", question="Which port?", wait_seconds=15)["answer"] == "8080"
 
 
 def test_a_question_survives_a_kill_and_its_late_answer_is_a_message(bench):
