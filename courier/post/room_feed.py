@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 
+import anyio
+
 from courier.model.messages import timestamp
 from courier.model.rooms import Post, Room
 from courier.post.desk import Desk
@@ -62,9 +64,10 @@ class RoomFeed:
             cursor = self._read[room.id] = batch[-1].id
             await show([_event(room, post) for post in batch])
         cursor = max(cursor, room.last_message)
-        await self._ledger.insist(
-            partial(rooms.move_cursor, self._ledger, room, self.session, cursor)
-        )
+        with anyio.CancelScope(shield=True):  # or an exit now would push them again next time
+            await self._ledger.insist(
+                partial(rooms.move_cursor, self._ledger, room, self.session, cursor)
+            )
 
     def _resume(self) -> None:
         self._ledger.bell.ring(self._ledger.bell.process, Topic.ROOMS)

@@ -1,7 +1,10 @@
 """The `rooms` toolset: over HTTP with the official client, on stdio, and from a terminal."""
 
+import contextlib
 import json
 import re
+import signal
+import sqlite3
 import time
 
 import anyio
@@ -233,6 +236,26 @@ def test_stdio_pushes_what_others_say_once_and_resumes_after_a_restart(shared):
     ann.event("while away")
     assert ann.contents() == ["while away"]
     assert eventually(bob.contents) == ["her own"]
+
+
+def test_a_session_that_ends_while_the_ledger_is_busy_still_saves_its_place(bench):
+    bench.timing["exit"] = PATIENCE
+    ann, bob = (bench.leader("--toolset", "rooms", folder=name) for name in ("ann", "bob"))
+    ann.call("join_channel", channel_id="lobby", nick="ann")
+    bench.suspend(ann)
+    bob.call("send_message", channel_id="lobby", nick="bob", message="seen")
+    with contextlib.closing(sqlite3.connect(bench.ledger, timeout=PATIENCE)) as ledger:
+        ledger.execute("BEGIN IMMEDIATE")
+        ann.process.send_signal(signal.SIGCONT)
+        ann.event("seen")
+        ann.process.terminate()
+        eventually(lambda: "stopping" in ann.stderr, "the start of the exit")
+    ann.wait()
+
+    bob.call("send_message", channel_id="lobby", nick="bob", message="new")
+    ann = bench.leader("--toolset", "rooms", folder="ann")
+    ann.event("new")
+    assert ann.contents() == ["new"]
 
 
 def test_a_terminal_creates_lists_tails_and_deletes_rooms_without_a_hub(bench):
