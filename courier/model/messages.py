@@ -61,6 +61,11 @@ class Message:
         return self.state not in (State.QUEUED, State.SENT, State.FAILED)
 
     @property
+    def key(self) -> str:
+        """Outbound: the id that it travels under. One that has come back gets a new one."""
+        return str(self.detail.get("key", self.ref))
+
+    @property
     def conversation(self) -> Conversation:
         return Conversation(self.account, self.address)
 

@@ -75,9 +75,9 @@ class Relayed:
 
 @dataclass(frozen=True)
 class Bounced:
-    """A message that counted as sent has come back."""
+    """A part of a message that counted as sent has come back."""
 
-    ref: str
+    key: str  # the message's, as in `Outgoing`
     reason: str
 
 

@@ -33,8 +33,8 @@ def outgoing_of(ledger: Ledger, message: Message) -> Outgoing:
     if target is None or not refs:
         raise Refused("The message that it refers to is not in the chat. Send a new one.")
     if message.kind is Kind.REACTION:
-        return Outgoing(key=str(message.ref), text="", reaction=message.text, reply_to=refs[0])
-    shown = replace(_plain(ledger, target), key=str(message.ref), replaces=refs)
+        return Outgoing(key=message.key, text="", reaction=message.text, reply_to=refs[0])
+    shown = replace(_plain(ledger, target), key=message.key, replaces=refs)
     if message.kind is Kind.CLOSING:
         return replace(shown, closing=message.text)
     return replace(shown, text=message.text)
@@ -61,7 +61,7 @@ def notification_of(home: Path, message: Message) -> Notification | None:
 def _plain(ledger: Ledger, message: Message) -> Outgoing:
     detail = message.detail
     return Outgoing(
-        key=str(message.ref),
+        key=message.key,
         text=message.text,
         literal=detail.get("literal", False),
         label=detail.get("label"),

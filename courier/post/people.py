@@ -70,8 +70,9 @@ class PeopleMail:
                     moves.add(ledger, account.id, old, new)
                 case Bookmark(value):
                     facts.put(ledger, bookmark_key(account.id), value)
-                case Bounced(ref, reason):
-                    if (sent := messages.by_ref(ledger, account.id, ref)) and not sent.inbound:
+                case Bounced(key, reason):
+                    sent = messages.by_ref(ledger, account.id, key)
+                    if sent and not sent.inbound and sent.key == key:  # else it was dealt with
                         outbound.bounce(ledger, sent, reason)
                 case Said() | Pressed() if messages.has_seen(ledger, account.id, item.ref):
                     pass

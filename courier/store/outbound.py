@@ -1,5 +1,7 @@
 """Messages on their way out."""
 
+import os
+
 from courier.model.addresses import Conversation
 from courier.model.messages import Kind, Message
 from courier.store import leases, messages, processes
@@ -116,8 +118,15 @@ def fail(ledger: Ledger, message: Message, reason: str) -> None:
 
 
 def bounce(ledger: Ledger, message: Message, reason: str) -> None:
-    sql = "UPDATE messages SET state = 'failed', error = ?, parts_sent = 0 WHERE id = ?"
-    ledger.run(sql, reason, message.id)
+    """A retry starts over under a new key. Under the old one it would pass for a repeat."""
+    key = os.urandom(16).hex()
+    ledger.run(
+        """UPDATE messages SET state = 'failed', error = ?, parts_sent = 0,
+        detail = json_set(detail, '$.key', ?) WHERE id = ?""",
+        *(reason, key, message.id),
+    )
+    ledger.run("UPDATE refs SET part = -1 WHERE message = ?", message.id)
+    messages.add_ref(ledger, message.account, key, message.id, part=-1)
     _ring_sender(ledger, message)
 
 

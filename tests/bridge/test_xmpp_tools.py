@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.hub import Hub
 from tests.support.prosody import BOT, DOMAIN, PASSWORD, PERSON, STRANGER, Prosody
 from tests.support.waiting import eventually
 from tests.support.xmpp_line import connected, error_with, received, session, use_xmpp
@@ -227,6 +228,33 @@ def test_each_failure_to_connect_reads_differently(bench, server, tmp_path):
 def test_a_message_that_the_server_returns_is_not_reported_as_sent(bench, server):
     agent = session(bench, env={"COURIER_XMPP_ALLOWED_JID": f"nobody@{DOMAIN}"})
     assert "service-unavailable" in agent.refused(SEND, text="hello?")
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_returned_message_really_goes_out_when_it_is_retried(bench, server, restart):
+    newcomer = bench.env["COURIER_XMPP_ALLOWED_JID"] = f"newcomer@{DOMAIN}"
+    agent = session(bench)
+    agent.refused(SEND, text="second try")
+    if restart:  # the archive then shows it among the bot's own messages
+        agent.hang_up()
+        session(bench)
+    server.register(newcomer)
+    with Hub(bench) as hub, Person(server, newcomer) as person:
+        (failed,) = hub.api("GET", "/api/bridge/messages?stuck=true")["messages"]
+        hub.api("POST", f"/api/bridge/messages/{failed['id']}/retry")
+        person.hears("second try")
+
+
+def test_the_agent_learns_of_any_part_that_comes_back_later(bench, person):
+    agent = session(bench)
+    assert agent.call(SEND, text="word " * 2500 + "end")["status"] == "sent"
+    last = person.hears("end")
+    person.write(
+        f"<message to='{last.get('from')}' type='error' id='{last.get('id')}'><error type='wait'>"
+        "<resource-constraint xmlns='urn:ietf:params:xml:ns:xmpp-stanzas'/></error></message>"
+    )
+    (notice,) = agent.call(WAIT, after_cursor=0, timeout_seconds=25)["messages"]
+    assert "resource-constraint" in notice["body"]
 
 
 def test_without_the_extra_the_tools_say_how_to_install_it(bench, server):

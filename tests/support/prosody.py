@@ -19,12 +19,8 @@ class Prosody:
     def __init__(self, folder: Path, modules=MODULES, settings: str = "") -> None:
         self._program = require("prosody", "prosody")
         self.folder, self.ca, self.process = folder, folder / "ca.pem", None
-        accounts = folder / "data" / DOMAIN.replace(".", "%2e") / "accounts"
-        accounts.mkdir(parents=True)
         for jid in (BOT, PERSON, STRANGER):
-            (accounts / f"{jid.partition('@')[0]}.dat").write_text(
-                f'return {{password="{PASSWORD}"}}'
-            )
+            self.register(jid)
         authority = trustme.CA()
         authority.cert_pem.write_to_path(self.ca)
         certificate = authority.issue_cert(DOMAIN)
@@ -65,6 +61,11 @@ class Prosody:
             "COURIER_XMPP_ALLOWED_JID": PERSON,
             "SSL_CERT_FILE": str(self.ca),
         }
+
+    def register(self, jid: str) -> None:
+        accounts = self.folder / "data" / DOMAIN.replace(".", "%2e") / "accounts"
+        accounts.mkdir(parents=True, exist_ok=True)
+        (accounts / f"{jid.partition('@')[0]}.dat").write_text(f'return {{password="{PASSWORD}"}}')
 
     def start(self) -> None:
         command = [self._program, "--config", str(self.folder / "prosody.cfg.lua"), "-F"]

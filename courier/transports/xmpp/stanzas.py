@@ -104,17 +104,24 @@ def delayed_since(element: Element) -> float | None:
         return None
 
 
+def key_of(part_id: str) -> str:
+    return part_id.partition("-")[0]
+
+
+def bounce_of(message: Element) -> Bounced | None:
+    if message.get("type") != "error":
+        return None
+    conditions = (child.tag.rpartition("}")[2] for child in message.iterfind(f"{CLIENT}error/*"))
+    reason = f"The server returned it: {next(conditions, 'error')}."
+    return Bounced(key_of(message.get("id", "")), reason)
+
+
 def read(
     message: Element, sender: str, archived_as: str | None, at: float | None
 ) -> Said | Bounced | None:
     """For a stanza that is known to be from the allowed JID."""
-    if message.get("type") == "error":
-        conditions = (
-            child.tag.rpartition("}")[2] for child in message.iterfind(f"{CLIENT}error/*")
-        )
-        return Bounced(
-            message.get("id", ""), f"The server returned it: {next(conditions, 'error')}."
-        )
+    if returned := bounce_of(message):
+        return returned
     body = body_of(message)
     if message.get("type", "normal") not in ("chat", "normal") or not body.strip():
         return None

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,15 @@ from slixmpp import JID, InvalidJID
 from courier.model.errors import Refused, TryLater
 from courier.model.sessions import Activity
 from courier.model.timing import Timing
-from courier.model.transport import Bookmark, Health, Incoming, Outgoing, Receiver, RemoteFile
+from courier.model.transport import (
+    Bookmark,
+    Bounced,
+    Health,
+    Incoming,
+    Outgoing,
+    Receiver,
+    RemoteFile,
+)
 from courier.model.xmpp import XmppLogin
 from courier.transports.xmpp import stanzas
 from courier.transports.xmpp.archive import Archive, Entry, NoArchive, Place
@@ -29,6 +38,7 @@ class Xmpp:
         self._archive = Archive(self._connection.client, login.jid, timing.send_deadline)
         self._place: Place | None = None
         self._live: list[Element] = []  # received, and not yet committed
+        self._returned: deque[Bounced] = deque(maxlen=100)
         self._arrived = asyncio.Event()
         self._ready = False  # connected and caught up
         self._sending = False  # the archive may hold a part that the ledger has not marked as sent
@@ -67,6 +77,9 @@ class Xmpp:
         self._sending = True
         await self._connection.deliver(part.id, stanzas.children_of(part))
         self._sending = False
+        for returned in self._returned:  # a server also acknowledges what it has just returned
+            if returned.key == stanzas.key_of(part.id):
+                raise Refused(returned.reason)
         return part.replaces or part.id
 
     def show(self, activity: Activity | None) -> None:
@@ -130,6 +143,8 @@ class Xmpp:
 
     def _on_message(self, message: Element) -> None:
         if self._is_from(message, self._login.allowed_jid):
+            if returned := stanzas.bounce_of(message):
+                self._returned.append(returned)
             self._connection.hold_acks()
             self._live.append(message)
             self._arrived.set()
