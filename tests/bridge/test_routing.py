@@ -26,6 +26,8 @@ def test_a_message_goes_by_reply_then_name_then_use_then_listener_then_pick(benc
     bench.api.tap(which, "web")
     closed(which, "Sent to web (2 messages)")
     assert web.read(wait_seconds=10) == ["first", "second"]
+    # The confirmation is committed just after the result, and only then is web known to listen.
+    eventually(lambda: any(one["listening"] for one in api.call("status")["sessions"]))
 
     bench.api.say("to the listener")
     web.event("to the listener")

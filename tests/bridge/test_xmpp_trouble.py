@@ -135,12 +135,13 @@ def test_what_arrives_between_catching_up_and_going_online_is_not_skipped(bench,
     agent, said = session(bench), []
     person.sees(None)
     for _ in range(3):
-        link.cut()
         online = len(person.from_bot("presence")) + 2  # it goes, and comes back
+        link.cut()
         deadline = time.monotonic() + PATIENCE
         while len(person.from_bot("presence")) < online:
             assert time.monotonic() < deadline, "Courier never went online"
             said.append(f"word {len(said)}")
             person.say(said[-1])
+            time.sleep(len(said) / 50_000)  # ever slower, so that a busy machine can catch up
     person.say("last")
     assert received(agent, "last") == [*said, "last"]
