@@ -15,7 +15,7 @@ from typing import Any, Self
 
 from tests.support.agent import Agent, Json
 from tests.support.botapi import OWNER, TOKEN, BotApi
-from tests.support.waiting import PATIENCE, eventually
+from tests.support.waiting import JITTER, PATIENCE, eventually
 
 REAL_COURIER = [str(Path(sys.executable).with_name("courier"))]
 QUICK_COURIER = [sys.executable, "-P", str(Path(__file__).with_name("quick_courier.py"))]
@@ -55,6 +55,7 @@ class Bench:
             "HOME": str(self.root),
             "COURIER_HOME": str(self.home),
             "XDG_RUNTIME_DIR": str(self.root),  # or `notify` would find the real desktop
+            "COURIER_TEST_JITTER": str(JITTER),
         }
         self.write_env()
 

@@ -3,6 +3,7 @@
 import email.parser
 import email.policy
 import json
+import random
 import sys
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,6 +11,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from tests.support.botapi_rules import Json, Refusal
+from tests.support.waiting import JITTER
 
 NESTED = {
     "entities", "caption_entities", "reply_markup", "reply_parameters", "reaction",
@@ -38,7 +40,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         api, path = self.server.api, unquote(urlsplit(self.path).path)
         params = self._params()
-        time.sleep(api.delay)
+        self._travel()
         try:
             if path.startswith(f"/file/bot{api.token}/"):
                 status, body = 200, api.download(path)
@@ -58,7 +60,7 @@ class _Handler(BaseHTTPRequestHandler):
             if refusal.parameters:
                 reply["parameters"] = refusal.parameters
             status, body = refusal.code, json.dumps(reply).encode()
-        time.sleep(api.delay)
+        self._travel()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
@@ -66,6 +68,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     do_GET = do_POST
+
+    def _travel(self) -> None:
+        time.sleep(self.server.api.delay + JITTER * random.random() ** 3)
 
     def _body(self) -> bytes:
         if self.headers.get("Transfer-Encoding") != "chunked":

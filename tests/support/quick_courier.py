@@ -2,9 +2,26 @@
 
 import json
 import os
+import random
+
+import anyio
 
 from courier.cli import main
 from courier.model.timing import Timing
+from courier.store.ledger import Ledger
+
+
+def delayed(write, longest):
+    """As if another process had the lock: mostly for a moment, now and then for long."""
+
+    async def after_a_pause(*args, **options):
+        await anyio.sleep(longest * random.random() ** 3)
+        return await write(*args, **options)
+
+    return after_a_pause
+
 
 if __name__ == "__main__":
+    if jitter := float(os.environ.get("COURIER_TEST_JITTER", 0)):
+        Ledger.write, Ledger.insist = delayed(Ledger.write, jitter), delayed(Ledger.insist, jitter)
     main(prog_name="courier", obj=Timing(**json.loads(os.environ["COURIER_TEST_TIMING"])))

@@ -1,5 +1,6 @@
 """Waiting for a condition instead of for a time."""
 
+import os
 import time
 from collections.abc import Callable
 from typing import TypeVar
@@ -7,6 +8,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 PATIENCE = 30.0  # seconds; only a failing test waits this long
+JITTER = float(os.environ.get("COURIER_TEST_JITTER", 0))  # the longest random delay
 
 
 def eventually(look: Callable[[], T], what: str = "", seconds: float = PATIENCE) -> T:
