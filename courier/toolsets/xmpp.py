@@ -79,8 +79,9 @@ class XmppTools:
         accepted = await self._desk.outbox.accept(
             draft(conversation, text, detail={"thread": thread})
         )
-        await self._desk.presence.set_activity(None)
-        sent = await self._desk.outbox.outcome(accepted)
+        with self._desk.outbox.awaiting(accepted):  # or a quick failure would be told twice
+            await self._desk.presence.set_activity(None)
+            sent = await self._desk.outbox.outcome(accepted)
         result = {"message_id": sent.ref, "request_id": thread, "recipient": login.allowed_jid}
         return (
             result | {"status": sent.state.value} | ({"reason": sent.error} if sent.error else {})
