@@ -61,6 +61,10 @@ class Refused(TransportError):
     """The same attempt will never work."""
 
 
+class Returned(Refused):
+    """The server took the message, and sent it back."""
+
+
 class Rejected(Refused):
     """The content is at fault, not the address or the login. Another form of it may work."""
 

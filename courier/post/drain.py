@@ -9,7 +9,7 @@ import anyio
 
 from courier.log import log
 from courier.model.addresses import Conversation, chat_of
-from courier.model.errors import Refused, TransportError, TryLater
+from courier.model.errors import Refused, Returned, TransportError, TryLater
 from courier.model.messages import Message
 from courier.model.relays import is_relay
 from courier.model.secrets import redact
@@ -78,7 +78,7 @@ class Drain:
                     with anyio.move_on_after(next(pauses)):
                         await recovered.wait()
             except Refused as refusal:
-                await self._fail(message, str(refusal))
+                await self._fail(message, str(refusal), returned=isinstance(refusal, Returned))
             else:
                 pauses = self._timing.retries()
         self._busy.remove(address)
@@ -143,11 +143,12 @@ class Drain:
             await ledger.insist(lambda: outbound.record_delay(ledger, message, reason))
         return delay.after is None
 
-    async def _fail(self, message: Message, reason: str) -> None:
+    async def _fail(self, message: Message, reason: str, *, returned: bool = False) -> None:
         log.warning("send failed", id=message.id, reason=reason)
+        record = outbound.bounce if returned else outbound.fail
 
         def change() -> None:
-            outbound.fail(self._ledger, message, redact(reason))
+            record(self._ledger, message, redact(reason))
             notifications.report_late_failure(self._office, message, redact(reason))
 
         await self._ledger.insist(change)

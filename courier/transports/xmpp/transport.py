@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element
 import anyio
 from slixmpp import JID, InvalidJID
 
-from courier.model.errors import Refused, TryLater
+from courier.model.errors import Refused, Returned, TryLater
 from courier.model.sessions import Activity
 from courier.model.timing import Timing
 from courier.model.transport import (
@@ -79,7 +79,7 @@ class Xmpp:
         self._sending = False
         for returned in self._returned:  # a server also acknowledges what it has just returned
             if returned.key == stanzas.key_of(part.id):
-                raise Refused(returned.reason)
+                raise Returned(returned.reason)
         return part.replaces or part.id
 
     def show(self, activity: Activity | None) -> None:
