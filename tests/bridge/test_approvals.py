@@ -148,6 +148,7 @@ def test_a_worker_that_was_only_cut_off_gets_its_verdict_when_it_is_back(bench):
     worker = bench.worker("build")
     request(worker, "abcde")
     prompt = bench.shown("abcde")
+    leader.status_with("a worker is connected")
     bench.suspend(worker)
     leader.status_with("no worker is connected")
     bench.api.tap(prompt, "Allow")

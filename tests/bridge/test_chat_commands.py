@@ -46,6 +46,7 @@ def test_use_holds_for_one_chat_or_topic_across_a_restart_or_a_move_until_auto(b
     assert web.event("in the topic").meta["from"] == f"{GROUP}/42"
     api.event("in private")
 
+    bench.routable(api, web)
     answer_to(bench, "/use auto", **topic)
     assert "Which session is this for?" in answer_to(bench, "unclear", **topic)["text"]
     bench.api.say("/use api", **topic)

@@ -30,9 +30,10 @@ def test_a_long_message_resumes_at_its_first_unsent_part_after_a_crash(bench):
     agent.begin("send-message", text="\n\n".join(PARAGRAPHS))
     eventually(lambda: len(bench.api.calls_of("sendMessage")) >= 3, "a retry of the second part")
     agent.kill()
-    bench.api.heal()
 
-    bench.leader()
+    successor = bench.leader()
+    eventually(successor.pollers)  # meanwhile a request that outlived its sender is refused too
+    bench.api.heal()
 
     bench.shown("third")
     assert bench.api.texts() == PARAGRAPHS

@@ -242,6 +242,9 @@ def test_a_session_that_ends_while_the_ledger_is_busy_still_saves_its_place(benc
     bench.timing["exit"] = PATIENCE
     ann, bob = (bench.leader("--toolset", "rooms", folder=name) for name in ("ann", "bob"))
     ann.call("join_channel", channel_id="lobby", nick="ann")
+    bench.recorded(
+        "SELECT 1 FROM room_readers JOIN rooms ON number = room AND cursor = last_message"
+    )
     bench.suspend(ann)
     bob.call("send_message", channel_id="lobby", nick="bob", message="seen")
     with contextlib.closing(sqlite3.connect(bench.ledger, timeout=PATIENCE)) as ledger:

@@ -15,7 +15,8 @@ def test_a_message_goes_by_reply_then_name_then_use_then_listener_then_pick(benc
     web.call("send-message", text="deployed")
     deployed = bench.shown("deployed")
     assert "web" in deployed["text"]
-    eventually(lambda: "web" in answer_to(bench, "/status")["text"])
+    bench.routable(api, web)
+    assert "web" in answer_to(bench, "/status")["text"]
 
     bench.api.say("first")
     bench.api.say("second")

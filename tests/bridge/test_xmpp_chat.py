@@ -41,7 +41,7 @@ def test_leaders_are_routed_to_and_asked_by_number(bench, person):
     api.kill()
 
     api, web = bench.leader(folder="api"), bench.leader(folder="web")
-    api.call("status"), web.call("status")
+    bench.routable(api, web)
     person.say("whose is this?")
     listed = body(person.hears("Which session is this for?")).splitlines()
     person.say(next(line[0] for line in listed if line.endswith(". web")))

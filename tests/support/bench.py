@@ -159,6 +159,16 @@ class Bench:
         """Waits until Telegram has been told to forget every update."""
         eventually(lambda: not self.api.queue, "the acknowledgement of every update")
 
+    def recorded(self, query: str, *parameters: object) -> None:
+        """Waits until `query` finds a row, for a commit that nothing outside shows."""
+        with contextlib.closing(sqlite3.connect(self.ledger, timeout=PATIENCE)) as ledger:
+            eventually(lambda: ledger.execute(query, parameters).fetchall(), query)
+
+    def routable(self, *agents: Agent) -> None:
+        """Waits until people's messages may go to each, which is just after its handshake."""
+        for agent in agents:
+            self.recorded("SELECT 1 FROM processes WHERE pid = ? AND candidate", agent.pid)
+
     def let_polls_pass(self, count: int = 2) -> None:
         """Gives something that must not happen its chance, at the pace of Courier itself."""
         wanted = len(self.api.calls_of("getUpdates")) + count

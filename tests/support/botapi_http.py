@@ -17,6 +17,7 @@ NESTED = {
     "entities", "caption_entities", "reply_markup", "reply_parameters", "reaction",
     "allowed_updates", "commands", "scope", "link_preview_options", "media",
 }  # fmt: skip
+_CHANCE = random.Random()  # Hypothesis watches the shared one
 
 
 class Server(ThreadingHTTPServer):
@@ -70,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_POST
 
     def _travel(self) -> None:
-        time.sleep(self.server.api.delay + JITTER * random.random() ** 3)
+        time.sleep(self.server.api.delay + JITTER * _CHANCE.random() ** 3)
 
     def _body(self) -> bytes:
         if self.headers.get("Transfer-Encoding") != "chunked":
