@@ -191,6 +191,23 @@ async def test_what_was_not_committed_reaches_the_next_instance_with_the_same_re
     await until(lambda: {said.ref for said in rig.inbox.stored} - {first.ref}, "a ref of its own")
 
 
+@holds_for("xmpp")
+async def test_a_send_that_was_not_recorded_is_not_repeated_by_the_next_instance(rig):
+    await rig.start()
+    outgoing = rig.outgoing("once")
+    await rig.deliver(outgoing)
+    rig.say("an answer, which moves the bookmark past the send")
+    await until(lambda: rig.inbox.stored, "the answer")
+    await rig.stop()
+
+    await rig.start()
+    await rig.deliver(outgoing)
+
+    await rig.deliver(rig.outgoing("last"))
+    await until(lambda: "last" in rig.arrived(), "the last message")
+    assert rig.arrived() == ["once", "last"]
+
+
 @holds_for(*RIGS)
 async def test_a_healthy_transport_that_is_stopped_leaves_no_child_and_no_connection(rig):
     others = {process.pid for process in descendants(os.getpid())}

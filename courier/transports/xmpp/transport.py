@@ -41,7 +41,8 @@ class Xmpp:
         self._returned: deque[Bounced] = deque(maxlen=100)
         self._arrived = asyncio.Event()
         self._ready = False  # connected and caught up
-        self._sending = False  # the archive may hold a part that the ledger has not marked as sent
+        self._sending = False  # the archive may hold a part that the server has not acknowledged
+        self._last_sent: str | None = None  # acknowledged, but the ledger may not know that yet
         self._activity: Activity | None = None
 
     async def listen(self, receiver: Receiver) -> None:
@@ -76,7 +77,7 @@ class Xmpp:
             raise TryLater("XMPP is not connected. Its status says why.")
         self._sending = True
         await self._connection.deliver(part.id, stanzas.children_of(part))
-        self._sending = False
+        self._sending, self._last_sent = False, part.id
         for returned in self._returned:  # a server also acknowledges what it has just returned
             if returned.key == stanzas.key_of(part.id):
                 raise Returned(returned.reason)
@@ -162,7 +163,8 @@ class Xmpp:
                     entries.append(Entry(archived_as or "", delayed or time.time(), message))
                     # Until it has caught up, a newer place would skip what lies between.
                     if place and archived_as and self._ready and not (delayed or self._sending):
-                        place = replace(place, id=archived_as, at=time.time())
+                        sent = self._last_sent or place.sent
+                        place = replace(place, id=archived_as, at=time.time(), sent=sent)
             await self._commit(receiver, entries, place)
             del self._live[: len(taken)]
         self._connection.release_acks()
