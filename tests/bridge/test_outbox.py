@@ -17,9 +17,11 @@ def test_messages_queued_in_an_outage_outlive_a_crash_and_keep_their_order(bench
     assert [agent.call("send-message", text=text)["status"] for text in texts] == ["queued"] * 5
     assert agent.call("status")["queues"]["queued"] == 5
     agent.kill()
-    bench.api.heal()
 
     successor = bench.leader()
+    eventually(successor.pollers)  # meanwhile a request that outlived its sender is refused too
+    bench.api.heal()
+
     eventually(lambda: successor.call("status")["queues"]["queued"] == 0, "an empty outbox")
     assert bench.api.texts() == texts
 
