@@ -42,6 +42,7 @@ class MailServer:
         self, folder: Path, tls: Literal["starttls", "implicit", "none"] = "starttls"
     ) -> None:
         self.tls = tls
+        self.login_needs_tls = tls == "starttls"
         self.accepted: list[Arrival] = []
         self.offered: list[Arrival] = []  # also those that were turned down
         self.logins: list[tuple[str, str]] = []
@@ -104,7 +105,7 @@ class MailServer:
                 hostname="mail.internal.example",
                 tls_context=self._context if self.tls == "starttls" else None,
                 authenticator=self._authenticate,
-                auth_require_tls=self.tls == "starttls",
+                auth_require_tls=self.login_needs_tls,
             )
 
         server = await asyncio.get_running_loop().create_server(

@@ -104,6 +104,8 @@ def _translate(error: BaseException) -> TransportError:
         return Refused(f"The mail server's certificate is not trusted. {_OPERATOR}")
     if isinstance(error, OSError):
         return TryLater("The mail server cannot be reached.")
+    if "AUTH extension" in str(error):  # first, since these words go on to suggest STARTTLS
+        return Refused("The mail server offers no login. The operator must check `auth`.")
     if "STARTTLS" in str(error):
         return Refused(f"The mail server offers no TLS, so nothing was sent. {_OPERATOR}")
     return Refused(f"The mail server does not offer the login or feature needed. {_OPERATOR}")

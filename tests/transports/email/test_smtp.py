@@ -114,6 +114,14 @@ async def test_off_loopback_a_server_without_tls_gets_no_password(serve, monkeyp
     assert secure.accepted[0].encrypted
 
 
+async def test_a_server_that_takes_no_login_is_not_mistaken_for_one_without_tls(serve):
+    server = serve("none")
+    server.login_needs_tls = True  # and so it offers none
+
+    with pytest.raises(Refused, match="offers no login"):
+        await send(server)
+
+
 @pytest.mark.parametrize("stage", ["recipient_codes", "data_codes"])
 async def test_a_4xx_is_put_off_and_a_5xx_refused_without_the_servers_words(serve, stage):
     server = serve("none")
