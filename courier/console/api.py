@@ -5,6 +5,7 @@ from pathlib import Path
 from mcp.server.streamable_http_manager import RequestBodyLimitMiddleware
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount, Router
@@ -40,13 +41,20 @@ def console_app(office: Office, watch: RoomWatch, token: str) -> ASGIApp:
         Mount("/api", _for_admin(RequestBodyLimitMiddleware(api, HTTP_BODY_BYTES), token)),
         Mount("/", page),
     ]
-    return _with_headers(Starlette(routes=routes, exception_handlers={CourierError: _explain}))
+    handlers = {CourierError: _explain, 404: _no_route, 405: _no_route}
+    return _with_headers(Starlette(routes=routes, exception_handlers=handlers))
 
 
 async def _explain(_request: Request, error: Exception) -> Response:
     return refusal(
         next((n for kind, n in _STATUS.items() if isinstance(error, kind)), 400), str(error)
     )
+
+
+async def _no_route(_request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    words = f"{error.detail}. The routes are listed in docs/console.md."
+    return refusal(error.status_code, words, **(error.headers or {}))
 
 
 def _for_admin(app: ASGIApp, token: str) -> ASGIApp:

@@ -107,6 +107,14 @@ def test_the_admin_token_is_private_lasting_and_shown_only_in_a_terminal(bench):
         os.close(terminal)
 
 
+def test_a_wrong_route_or_method_gets_an_error_in_json(bench):
+    with Hub(bench) as hub:
+        for method, path, expected in [("GET", "/api/nope", 404), ("PATCH", "/api/motd", 405)]:
+            status, content = fetch(method, hub.console_url + path, {"x-admin-token": hub.token})
+            assert status == expected
+            assert "docs/console.md" in json.loads(content)["error"]
+
+
 def test_the_phone_is_answered_with_no_agent_and_sigterm_answers_open_polls(bench):
     bench.timing["nobody"] = 0.1
     with Hub(bench) as hub:
