@@ -39,8 +39,8 @@ class Variables:
         for name in saved:
             if name in HOME_VARIABLES:
                 self.faults.append(f"{file}: {name} counts only in the environment. Move it.")
-            elif file and not _belongs(name, file):
-                self.faults.append(unknown_key(file, name, KNOWN))
+            elif file and (fault := _unknown(name, file)):
+                self.faults.append(fault)
 
     def get(self, name: str) -> str | None:
         return self._find(name)[2]
@@ -73,9 +73,12 @@ class Variables:
         return "the settings", name, None
 
 
-def _belongs(name: str, file: Path) -> bool:
+def _unknown(name: str, file: Path) -> str | None:
     if name in KNOWN or name in KNOWN.values():
-        return True
+        return None
+    if name.startswith(("COURIER", "MCP_XMPP")) or "TELEGRAM_" in name:
+        return unknown_key(file, name, KNOWN)
     # Beside a directory, any name that is not like one of ours may be a channel's credential.
-    like_ours = name.startswith(("COURIER", "MCP_XMPP")) or "TELEGRAM_" in name
-    return not like_ours and (file.parent / DIRECTORY).is_dir()
+    if (directory := file.parent / DIRECTORY).is_dir():
+        return None
+    return f"{unknown_key(file, name, KNOWN)} If a channel needs it, {directory} is missing."

@@ -77,6 +77,7 @@ def test_a_yaml_file_reads_the_same_however_it_was_saved(home, yaml):
     [
         (ENV + "COURIER_TELEGRAM_CHATID=1\n", None, "Did you mean COURIER_TELEGRAM_CHAT_ID"),
         (ENV + "\ncourier_telegram_chat_id=1\n", None, "line 4: COURIER_TELEGRAM_CHAT_ID is rep"),
+        (ENV + f"OFFICE_PASS={SECRET}\n", None, "/config is missing"),
         (ENV.replace("=42", "=@me"), None, "numeric id"),
         (ENV.replace("TOKEN=", "TOKEN: "), None, "line 1"),
         (ENV.replace("70001:", ""), None, "not a bot token"),
