@@ -64,6 +64,15 @@ def describe(ledger: Ledger, session: Session) -> list[Json]:
     ]
 
 
+def describe_all(ledger: Ledger) -> list[Json]:
+    """Each relay once: from its leader's end, or from its worker's if no leader here has it."""
+    by_name: dict[str, Json] = {}
+    for one in sorted(processes.running(ledger), key=lambda one: one.session.kind == WORKER):
+        for relay in describe(ledger, one.session):
+            by_name.setdefault(relay["name"], relay)
+    return list(by_name.values())
+
+
 def _traffic(ledger: Ledger, session: Session, conversation: Conversation) -> Json:
     holder = leases.holder(ledger, conversation.account)
     return {

@@ -3,6 +3,7 @@
 from courier.model.addresses import Account, kind_of
 from courier.model.errors import LedgerUnavailable
 from courier.model.messages import Json, Message
+from courier.model.relays import worker_account
 from courier.model.sessions import ACTIVITY_WORDS, WORKER, Running, Session
 from courier.post import relays
 from courier.post.office import Office
@@ -49,9 +50,7 @@ def _add_ledger_facts(office: Office, own: Session | None, status: Json) -> None
             status["transports"][kind_of(account.id)] = _health(ledger, account)
     running = processes.running(ledger)
     status["sessions"] = [_session(ledger, one) for one in running]
-    # The person sees every relay, from its leader's end; an agent sees its own.
-    owners = [own] if own else [one.session for one in running if one.session.kind != WORKER]
-    status["relays"] = [relay for owner in owners for relay in relays.describe(ledger, owner)]
+    status["relays"] = relays.describe(ledger, own) if own else relays.describe_all(ledger)
     if own and own.kind == WORKER:
         status["transports"]["relay"] = status["relays"][0]["health"]
     status["queues"] = {
@@ -67,9 +66,12 @@ def _add_ledger_facts(office: Office, own: Session | None, status: Json) -> None
     ]
 
 
-def deafness(office: Office) -> str | None:
+def deafness(office: Office, own: Session) -> str | None:
     """Why no message can arrive now, if that is so."""
-    holders = (leases.holder(office.ledger, one.id) for one in office.settings.current.accounts)
+    accounts = [one.id for one in office.settings.current.accounts]
+    if own.kind == WORKER:
+        accounts = [worker_account(own.id)]
+    holders = (leases.holder(office.ledger, account) for account in accounts)
     faults = (h.health.words for h in holders if h and not h.health.ok and not h.starting)
     return office.settings.fault or office.ledger.trouble or next(faults, None)
 

@@ -73,8 +73,8 @@ class Messaging:
             "messages": [self._inbox.entry(message) for message in page],
             "unread": self._inbox.unread(but=page),
         }
-        if fault := status.deafness(self._office):  # or an empty page would pass for silence
-            data["problem"] = fault
+        if fault := status.deafness(self._office, self._presence.session):
+            data["problem"] = fault  # or an empty page would pass for silence
         return Result(data, self._inbox.handing_over(page))
 
     async def status(self) -> Json:

@@ -55,6 +55,19 @@ def test_the_given_command_starts_a_worker_that_hears_only_its_leader(bench):
     assert worker.contents() == ["compile"]
 
 
+def test_a_worker_without_a_leader_says_so_to_its_agent_and_in_the_terminal(bench):
+    worker = bench.worker("build")
+    worker.status_with("no leader listens")
+
+    assert "no leader listens" in worker.call("read-messages")["problem"]
+    assert "no leader listens" in bench.run("status").stdout
+
+    bench.leader().call("create-relay", name="build")
+    worker.status_with("connected to the leader")
+    assert "problem" not in worker.call("read-messages")
+    assert bench.run("status").stdout.count("in the last minute") == 1
+
+
 @pytest.fixture
 def far_side(bench):
     """A worker's own home and socket. Like `ssh -R`, it accepts even while no leader listens."""
