@@ -1,9 +1,10 @@
-"""The hub's ports. Only the hub reads these, so a fault here stops no session."""
+"""The hub's ports. No session reads these, so a fault here stops only the hub."""
 
 from dataclasses import dataclass, field
 
 from courier.config.variables import Variables
 from courier.model.errors import BadSettings
+from courier.model.hosts import is_loopback
 from courier.model.secrets import keep_secret
 
 
@@ -21,7 +22,7 @@ class HubSettings:
 
 def read_hub(variables: Variables) -> HubSettings:
     hosts = (variables.get("COURIER_ALLOWED_HOSTS") or "").replace(",", " ").split()
-    return HubSettings(
+    settings = HubSettings(
         host=variables.get("COURIER_HUB_HOST") or "127.0.0.1",
         rooms_port=_port(variables, "COURIER_ROOMS_PORT", 4820),
         console_port=_port(variables, "COURIER_CONSOLE_PORT", 4821),
@@ -31,6 +32,12 @@ def read_hub(variables: Variables) -> HubSettings:
         notify_port=_port(variables, "COURIER_NOTIFY_PORT", 3000),
         notify_token=_token(variables, "COURIER_NOTIFY_TOKEN"),
     )
+    if not is_loopback(settings.host) and not settings.rooms_token:
+        raise BadSettings(
+            f"On {settings.host} other machines could reach the rooms. "
+            "Set COURIER_ROOMS_TOKEN, or remove COURIER_HUB_HOST."
+        )
+    return settings
 
 
 def _port(variables: Variables, name: str, default: int) -> int:

@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator, Iterator
 from courier.clients import registration
 from courier.config.folder import ENV_FILE, FILES
 from courier.config.home import ADMIN_TOKEN_FILE
+from courier.config.hub import read_hub
 from courier.doctor.finding import Finding, from_error
-from courier.model.errors import LedgerUnavailable, Refused
-from courier.model.sessions import WORKER
+from courier.model.errors import BadSettings, LedgerUnavailable, Refused
 from courier.post import relays
 from courier.post.office import Office
 from courier.store import outbound, processes
@@ -32,6 +32,10 @@ def settings(office: Office) -> Iterator[Finding]:
     yield Finding("settings", "ok", words)
     for note in current.notes:
         yield from_error("settings", "warning", note, "Correct the settings.")
+    try:
+        read_hub(current.variables)
+    except BadSettings as error:
+        yield from_error("hub", "failed", error, "Correct that, or the hub will not start.")
 
 
 def modes(office: Office) -> Iterator[Finding]:
@@ -64,22 +68,23 @@ async def ledger(office: Office) -> AsyncIterator[Finding]:
 
 
 def sessions_and_relays(office: Office) -> Iterator[Finding]:
-    running = processes.running(office.ledger)
-    for one in running:
+    for one in processes.running(office.ledger):
         for trouble in one.trouble:
             remedy = "It keeps trying. If this lasts, restart it with --log FILE to see why."
             yield from_error("session", "failed", f"{one.session.name}: {trouble}", remedy)
         if not one.responsive:
             remedy = f"Resume or end process {one.pid}."
             yield Finding("session", "warning", f"{one.session.name} is suspended", remedy)
-    leaders = [one.session for one in running if one.session.kind != WORKER]
-    described = [relay for owner in leaders for relay in relays.describe(office.ledger, owner)]
+    described = relays.describe_all(office.ledger)
     for relay in described:
         words = f"{relay['name']}: {relay['health']}, {relay['queued']} queued"
         if relay["connected"]:
             yield Finding("relays", "ok", words)
-        else:
+        elif "path" in relay:  # the leader's end
             remedy = f"Start its worker: courier claude --relay {relay['name']}"
+            yield Finding("relays", "warning", words, remedy)
+        else:
+            remedy = "Check the name after --relay, and have the leader call create-relay."
             yield Finding("relays", "warning", words, remedy)
     if not described:
         yield Finding("relays", "off", "none is open")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from courier.config.directory import read_directory
 from courier.doctor.finding import Finding, Status, from_error
-from courier.model.addresses import Account, kind_of
+from courier.model.addresses import Account, chat_of, kind_of
 from courier.model.errors import BadSettings, TransportError
 from courier.post.office import Office
 from courier.store import leases
@@ -31,6 +31,9 @@ async def telegram(office: Office) -> AsyncIterator[Finding]:
     if not account.senders:
         remedy = "Run `courier setup`, or list your user id under allowed-senders in courier.yaml."
         yield Finding("senders", "failed", "nobody may write to the bot", remedy)
+    elif (owner := chat_of(account.default or "")).isdigit() and owner not in account.senders:
+        remedy = f"List {owner} under allowed-senders in courier.yaml."
+        yield Finding("senders", "warning", f"the default chat {owner} may not write", remedy)
     if webhook.get("url"):  # the URL is often a secret itself
         remedy = "Remove it with the Bot API's deleteWebhook, or make a second bot."
         yield Finding("webhook", "failed", "a webhook gets the bot's messages", remedy)

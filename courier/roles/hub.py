@@ -15,8 +15,6 @@ from courier.config.directory import read_directory
 from courier.config.hub import HubSettings, read_hub
 from courier.console.api import console_app
 from courier.console.token import admin_token
-from courier.model.errors import BadSettings
-from courier.model.hosts import is_loopback
 from courier.model.notifications import Directory
 from courier.post import rooms
 from courier.post.office import Office
@@ -44,11 +42,6 @@ class Hub:
         """Takes the ports. A person starts the hub and sees its output, so any fault stops it."""
         settings = read_hub(office.settings.strictly().variables)
         directory = read_directory(office.settings.current)
-        if not is_loopback(settings.host) and not settings.rooms_token:
-            raise BadSettings(
-                f"On {settings.host} other machines could reach the rooms. "
-                "Set COURIER_ROOMS_TOKEN, or remove COURIER_HUB_HOST."
-            )
         office.ledger.check_schema()
         ports = {
             "rooms": http.listen(settings.host, settings.rooms_port, "COURIER_ROOMS_PORT"),

@@ -1,7 +1,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.botapi import BOT, CONFLICT, GROUP, TOKEN
+from tests.support.botapi import BOT, CONFLICT, GROUP, OWNER, TOKEN
 from tests.support.botapi_rules import Refusal
 from tests.support.notifications import write_directory
 from tests.support.prosody import Prosody
@@ -59,6 +59,19 @@ def test_each_fault_comes_with_its_remedy_and_nothing_is_polled(bench, monkeypat
     assert remedy(found["desktop"], "warning").endswith("DBUS_SESSION_BUS_ADDRESS to Courier.")
     assert "courier setup --register opencode" in remedy(found["OpenCode"])
     assert not bench.api.calls_of("getUpdates")
+
+
+def test_a_locked_out_owner_a_bad_hub_port_and_a_worker_without_a_leader_are_named(bench):
+    bench.write_yaml("allowed-senders: [123456789]")
+    bench.worker("biuld").status_with("no leader listens")
+
+    found = doctor(bench, env={"COURIER_ROOMS_PORT": "48z0"})
+
+    assert "allowed-senders" in remedy(found["senders"], "warning")
+    assert str(OWNER) in found["senders"]["detail"]
+    assert remedy(found["hub"]) and "COURIER_ROOMS_PORT" in found["hub"]["detail"]
+    assert "create-relay" in remedy(found["relays"], "warning")
+    assert "biuld" in found["relays"]["detail"]
 
 
 def test_a_damaged_ledger_a_bad_token_no_network_and_broken_settings_are_told_apart(bench):
