@@ -68,14 +68,15 @@ async def ledger(office: Office) -> AsyncIterator[Finding]:
 
 
 def sessions_and_relays(office: Office) -> Iterator[Finding]:
-    for one in processes.running(office.ledger):
+    running = processes.running(office.ledger)
+    for one in running:
         for trouble in one.trouble:
             remedy = "It keeps trying. If this lasts, restart it with --log FILE to see why."
             yield from_error("session", "failed", f"{one.session.name}: {trouble}", remedy)
         if not one.responsive:
             remedy = f"Resume or end process {one.pid}."
             yield Finding("session", "warning", f"{one.session.name} is suspended", remedy)
-    described = relays.describe_all(office.ledger)
+    described = relays.describe_all(office.ledger, running)
     for relay in described:
         words = f"{relay['name']}: {relay['health']}, {relay['queued']} queued"
         if relay["connected"]:

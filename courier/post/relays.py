@@ -6,7 +6,7 @@ from courier.model.addresses import LEADER, Conversation
 from courier.model.errors import BadRequest
 from courier.model.messages import Json
 from courier.model.relays import relay_account, worker_account
-from courier.model.sessions import WORKER, Session
+from courier.model.sessions import WORKER, Running, Session
 from courier.store import leases, messages, outbound, processes, relays, sessions
 from courier.store.ledger import Ledger
 from courier.store.relays import Relay
@@ -64,10 +64,10 @@ def describe(ledger: Ledger, session: Session) -> list[Json]:
     ]
 
 
-def describe_all(ledger: Ledger) -> list[Json]:
+def describe_all(ledger: Ledger, running: list[Running]) -> list[Json]:
     """Each relay once: from its leader's end, or from its worker's if no leader here has it."""
     by_name: dict[str, Json] = {}
-    for one in sorted(processes.running(ledger), key=lambda one: one.session.kind == WORKER):
+    for one in sorted(running, key=lambda one: one.session.kind == WORKER):
         for relay in describe(ledger, one.session):
             by_name.setdefault(relay["name"], relay)
     return list(by_name.values())

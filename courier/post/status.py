@@ -50,7 +50,7 @@ def _add_ledger_facts(office: Office, own: Session | None, status: Json) -> None
             status["transports"][kind_of(account.id)] = _health(ledger, account)
     running = processes.running(ledger)
     status["sessions"] = [_session(ledger, one) for one in running]
-    status["relays"] = relays.describe(ledger, own) if own else relays.describe_all(ledger)
+    status["relays"] = relays.describe(ledger, own) if own else relays.describe_all(ledger, running)
     if own and own.kind == WORKER:
         status["transports"]["relay"] = status["relays"][0]["health"]
     status["queues"] = {
