@@ -1,5 +1,6 @@
 """A message as the ledger keeps it."""
 
+import os
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -72,3 +73,8 @@ class Message:
 
 def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def new_key() -> str:
+    """It holds no `-`, with which XMPP joins a part's number to it."""
+    return os.urandom(16).hex()

@@ -1,6 +1,5 @@
 """Puts messages into the ledger for someone: a person, a worker, another session or the agent."""
 
-import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +8,7 @@ from courier.model import controls
 from courier.model.addresses import COURIER, LOCAL, Conversation, kind_of
 from courier.model.errors import BadRequest
 from courier.model.limits import QUEUED_PER_CONVERSATION
-from courier.model.messages import Json, Kind, Message, State
+from courier.model.messages import Json, Kind, Message, State, new_key
 from courier.store import inbound, messages, outbound, prompts
 from courier.store.ledger import Ledger
 
@@ -32,7 +31,7 @@ def draft(
         address=to.address,
         text=text,
         written=time.time(),
-        ref=os.urandom(16).hex(),
+        ref=new_key(),
         reply_to=reply_to.id if reply_to else None,
         detail=detail or {},
         urgent=urgent,

@@ -12,6 +12,7 @@ import anyio
 from courier.config.settings import Settings
 from courier.log import log
 from courier.model.errors import TransportError
+from courier.model.messages import new_key
 from courier.model.timing import Timing
 from courier.model.transport import Outgoing
 from courier.post.office import Office
@@ -47,7 +48,7 @@ def _turn_to_tell(home: Path) -> Iterator[bool]:
 
 async def _tell(settings: Settings, trouble: str, timing: Timing) -> bool:
     text = f"Courier can neither receive nor send. {trouble} What you write waits until then."
-    outgoing = Outgoing(key=os.urandom(16).hex(), text=text, literal=True)
+    outgoing = Outgoing(key=new_key(), text=text, literal=True)
     try:
         if settings.bot and settings.telegram and settings.telegram.default:
             from courier.transports.telegram.transport import Telegram

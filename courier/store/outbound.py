@@ -1,9 +1,7 @@
 """Messages on their way out."""
 
-import os
-
 from courier.model.addresses import Conversation
-from courier.model.messages import Kind, Message
+from courier.model.messages import Kind, Message, new_key
 from courier.store import leases, messages, processes
 from courier.store.doorbell import Topic
 from courier.store.ledger import Ledger
@@ -119,7 +117,7 @@ def fail(ledger: Ledger, message: Message, reason: str) -> None:
 
 def bounce(ledger: Ledger, message: Message, reason: str) -> None:
     """A retry starts over under a new key. Under the old one it would pass for a repeat."""
-    key = os.urandom(16).hex()
+    key = new_key()
     ledger.run(
         """UPDATE messages SET state = 'failed', error = ?, parts_sent = 0,
         detail = json_set(detail, '$.key', ?) WHERE id = ?""",
