@@ -2,7 +2,6 @@
 
 import contextlib
 import resource
-import sqlite3
 import time
 
 import pytest
@@ -10,11 +9,8 @@ import pytest
 from tests.support.waiting import eventually
 
 
-@contextlib.contextmanager
 def locked(bench, agent):
-    with contextlib.closing(sqlite3.connect(bench.ledger, timeout=30)) as ledger:
-        ledger.execute("BEGIN IMMEDIATE")
-        yield
+    return bench.locked()
 
 
 @contextlib.contextmanager
@@ -56,7 +52,7 @@ def test_a_leader_that_starts_on_a_locked_ledger_shakes_hands_and_catches_up(ben
     bench.leader().hang_up()
     bench.api.say("for the late starter")
 
-    with locked(bench, None):
+    with bench.locked():
         agent = bench.leader()
         agent.status_with("locked")
 
@@ -79,7 +75,7 @@ def test_a_long_outage_is_told_once_and_costs_nobody_their_place(bench):
     holder, standby = bench.holder(), bench.leader(folder="other")
     poller = holder.poller_pid()
 
-    with locked(bench, holder):
+    with bench.locked():
         assert "locked" in bench.shown("neither receive nor send")["text"]
         bench.api.say("@other still yours")
         time.sleep(5)  # past the lease, and past the standby's own turn to tell

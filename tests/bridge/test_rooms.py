@@ -1,10 +1,8 @@
 """The `rooms` toolset: over HTTP with the official client, on stdio, and from a terminal."""
 
-import contextlib
 import json
 import re
 import signal
-import sqlite3
 import time
 
 import anyio
@@ -247,8 +245,7 @@ def test_a_session_that_ends_while_the_ledger_is_busy_still_saves_its_place(benc
     )
     bench.suspend(ann)
     bob.call("send_message", channel_id="lobby", nick="bob", message="seen")
-    with contextlib.closing(sqlite3.connect(bench.ledger, timeout=PATIENCE)) as ledger:
-        ledger.execute("BEGIN IMMEDIATE")
+    with bench.locked():
         ann.process.send_signal(signal.SIGCONT)
         ann.event("seen")
         ann.process.terminate()

@@ -9,7 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -138,10 +138,16 @@ class Bench:
             timeout=2 * PATIENCE,
         )
 
-    def suspend(self, agent: Agent) -> None:
-        """With the write lock in our hands, it is not stopped inside a write."""
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Holds the ledger's write lock."""
         with contextlib.closing(sqlite3.connect(self.ledger, timeout=PATIENCE)) as ledger:
             ledger.execute("BEGIN IMMEDIATE")
+            yield
+
+    def suspend(self, agent: Agent) -> None:
+        """With the write lock in our hands, it is not stopped inside a write."""
+        with self.locked():
             os.kill(agent.pid, signal.SIGSTOP)
             os.waitpid(agent.pid, os.WUNTRACED)
 
